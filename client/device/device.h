@@ -1,0 +1,34 @@
+/* The CUDA runtime, as the rest of the library uses it. Without CUDA in the build, or without a
+ * driver, calls fail with a message that says so. `stream` is a cudaStream_t. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#include <seedd/status.h>
+#include <seedd/tensor.h>
+
+/* Makes GPU `index` current. Every other call below, but device_check_pointer, needs that. */
+seedd_status device_enter(int32_t index, int32_t *previous);
+void device_leave(int32_t index, int32_t previous);
+
+/* Refuses host memory passed as a GPU's, the reverse, and another GPU's memory. For a host pointer
+ * it is cheap, and never starts CUDA in a process that has not. */
+seedd_status device_check_pointer(const void *pointer, seedd_device claimed, const char *role);
+
+seedd_status device_allocate(size_t bytes, void **pointer);
+void device_free(void *pointer);
+
+/* Enqueues a copy in any direction. Host memory must outlive it. */
+seedd_status device_copy(void *to, const void *from, size_t bytes, void *stream);
+
+/* Enqueues a copy between a strided device tensor and row-major device memory. */
+seedd_status device_pack(const seedd_tensor *tensor, void *packed, void *stream);
+seedd_status device_unpack(const void *packed, const seedd_tensor *tensor, void *stream);
+
+/* Enqueues a copy of row-major host memory into a device tensor. It takes over `block`, from
+ * malloc, and frees it once the copy has ended. A capturing stream is an error. */
+seedd_status device_upload_owned(void *block, const seedd_tensor *tensor, void *stream);
+
+seedd_status device_stream_done(void *stream, bool *done);
+seedd_status device_stream_wait(void *stream);

@@ -1,0 +1,43 @@
+client_includes = include_directories('..', 'include')
+client_needs = [kernels, proto, threads]
+client_sources = files(
+  'options.c',
+  'tensor.c',
+)
+subdir('broadcast')
+subdir('device')
+subdir('draw')
+subdir('generator')
+subdir('job')
+
+# seedctl and the unit tests reach functions that the shared library hides.
+client_library = static_library('client', client_sources,
+  include_directories: client_includes,
+  dependencies: client_needs,
+  pic: true,
+)
+client = declare_dependency(
+  link_with: client_library,
+  include_directories: client_includes,
+  dependencies: client_needs,
+)
+
+libseedd = shared_library('seedd',
+  link_whole: client_library,
+  dependencies: client_needs,
+  link_args: '-Wl,--version-script=' + meson.current_source_dir() / 'libseedd.map',
+  link_depends: 'libseedd.map',
+  version: meson.project_version(),
+  install: true,
+)
+seedd = declare_dependency(
+  link_with: libseedd,
+  include_directories: include_directories('include', '../kernels/include', '../proto/include'),
+)
+
+install_subdir('include', install_dir: get_option('includedir'), strip_directory: true)
+import('pkgconfig').generate(
+  name: 'seedd',
+  description: 'The same random bits at any world size, on any device',
+  libraries: ['-L${libdir}', '-lseedd'],
+)

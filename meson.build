@@ -1,0 +1,30 @@
+project('seedd', 'c',
+  version: '0.1.0',
+  meson_version: '>= 0.61',
+  default_options: ['c_std=gnu11', 'buildtype=release', 'debug=true', 'warning_level=2', 'werror=true'],
+)
+
+cc = meson.get_compiler('c')
+add_project_arguments(
+  '-D_GNU_SOURCE',
+  '-DSEEDD_VERSION="@0@"'.format(meson.project_version()),
+  # A fused multiply-add that the source does not ask for would change the bits.
+  '-ffp-contract=off',
+  '-Wshadow',
+  '-Wmissing-prototypes',
+  '-Wformat=2',
+  '-Wvla',
+  language: 'c',
+)
+
+math = cc.find_library('m')
+threads = dependency('threads')
+xxhash = dependency('libxxhash')
+
+subdir('kernels')
+subdir('proto')
+subdir('daemon')
+subdir('client')
+if get_option('tests')
+  subdir('tests')
+endif

@@ -1,0 +1,8 @@
+/* Every stated limit. Each is set above real use; past it, a call is refused at once. */
+#pragma once
+
+/* Names of jobs, streams, axes and tensors, in bytes of UTF-8. */
+#define LIMIT_NAME_BYTES 1024
+#define LIMIT_MESSAGE_BYTES 4096
+#define LIMIT_MESH_AXES 8
+#define LIMIT_WORLD_SIZE (1 << 20)
