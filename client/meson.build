@@ -9,6 +9,7 @@ subdir('device')
 subdir('draw')
 subdir('generator')
 subdir('job')
+subdir('torch_cpu')
 
 # seedctl and the unit tests reach functions that the shared library hides.
 client_library = static_library('client', client_sources,

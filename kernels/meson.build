@@ -1,6 +1,7 @@
 kernels_includes = include_directories('..', 'include')
 kernels_sources = files(
   'key.c',
+  'torch/twister.c',
 )
 kernels_needs = [math, threads, xxhash.partial_dependency(compile_args: true, includes: true)]
 

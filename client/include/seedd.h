@@ -11,6 +11,9 @@
 #include <seedd/draw.h>
 #include <seedd/generator.h>
 #include <seedd/job.h>
+#include <seedd/sampler.h>
+#include <seedd/seed.h>
+#include <seedd/slots.h>
 #include <seedd/status.h>
 #include <seedd/tensor.h>
 
