@@ -6,3 +6,7 @@
 #define LIMIT_MESSAGE_BYTES 4096
 #define LIMIT_MESH_AXES 8
 #define LIMIT_WORLD_SIZE (1 << 20)
+
+/* A rank's streams, and the bytes of all their names. */
+#define LIMIT_STREAMS (1 << 18)
+#define LIMIT_STREAM_NAME_BYTES (64 << 20)

@@ -1,7 +1,9 @@
 proto_sources = files(
   'error.c',
+  'name.c',
+  'page_reader.c',
 )
-proto_includes = include_directories('..', 'include')
+proto_includes = include_directories('..', 'include', '../kernels/include')
 proto_needs = [xxhash]
 
 proto_library = static_library('proto', proto_sources,

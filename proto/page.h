@@ -1,0 +1,123 @@
+/* The page: a sealed memfd in which one rank shows its streams and draws to the daemon. Only the
+ * rank writes it, and it reads nothing back that decides a value. The file is sparse, so it costs
+ * only what has been written. Numbers are in the host's byte order.
+ *
+ * Digests cover what must agree between ranks that share a key, and between runs: each draw's
+ * offset, kind, dtype, parameters and global shape. With rows no shape enters, since batch size and
+ * padding differ. A draw enters only when it is *new*: past the stream's latest new draw, or more
+ * than PAGE_REPLAY_STEPS steps before it (a rewind). So backward passes, recomputes, further
+ * micro-batches and further boxes of a shard change no digest. A draw's step is its offset divided
+ * by 2^24, whether the offset was taken or given. */
+#pragma once
+
+#include <stdint.h>
+
+#include "proto/limits.h"
+
+#define PAGE_MAGIC UINT64_C(0x6567617064656573) /* "seedpage" */
+
+enum {
+    PAGE_VERSION = 1,
+    PAGE_STEP_SHIFT = 24,
+    PAGE_REPLAY_STEPS = 64,
+    PAGE_DIMS = 8,
+    PAGE_RECENT_DRAWS = 2048,
+
+    /* Every step of every stream gets a mark until there are PAGE_EXACT_MARKS. Each further
+     * PAGE_SPARSE_MARKS cover only every 4th step, then every 16th, and so on. */
+    PAGE_EXACT_MARKS = 1 << 18,
+    PAGE_SPARSE_MARKS = 1 << 16,
+    PAGE_MARKS = 1 << 20
+};
+
+/* Where a stream stood after a new draw. Two histories of one key are compared at points with the
+ * same step and count: a differing `step_digest` puts the first difference inside that step, and a
+ * differing `digest` alone puts it in an earlier step (or the runs began at different steps). A
+ * count above that of the other's PAGE_POINT_ENDS_STEP point is a difference too. Anything else is
+ * merely behind. */
+struct page_point {
+    uint64_t offset;      /* of that draw */
+    uint64_t step_digest; /* of the new draws in its step, up to and including it */
+    uint64_t digest;      /* of all the stream's new draws, up to and including it */
+    uint32_t stream;      /* index into `streams` */
+    uint32_t count : 28;  /* of new draws in the step so far; 0 before the stream's first */
+    uint32_t flags : 4;
+};
+
+enum page_point_flag {
+    PAGE_POINT_ENDS_STEP = 1 /* the stream's next new draw was in another step */
+};
+
+enum page_draw_flag {
+    PAGE_DRAW_NEW = 1,      /* `point` is this draw's own */
+    PAGE_DRAW_EXPLICIT = 2, /* the caller gave the offset */
+    PAGE_DRAW_SHARD = 4,    /* `shape` is the global shape */
+    PAGE_DRAW_ROWS = 8,
+    PAGE_DRAW_DEVICE_ADDRESS = 16 /* the GPU reads the offset, so `offset` is only an addend */
+};
+
+enum {
+    PAGE_DEVICE_HOST = -1 /* any other device is a GPU's index */
+};
+
+struct page_draw {
+    struct page_point point; /* the stream's, after this draw */
+    uint64_t serial;         /* 1 for the rank's first draw; 0 in a record that holds none */
+    uint64_t offset;
+    int64_t shape[PAGE_DIMS];
+    int32_t device;
+    uint8_t kind, dtype, ndim, flags;
+    uint64_t check; /* page_draw_check */
+};
+
+/* `key` changes only when a job loads saved state; `varies` and the name never do. */
+struct page_stream {
+    uint32_t name_at; /* index into `names`; no NUL follows */
+    uint16_t name_bytes;
+    uint16_t varies; /* bit i: it varies over axis i of the mesh */
+    uint64_t key[2];
+    uint64_t offset; /* that the next advancing draw takes */
+    uint64_t reach;  /* above every offset that was taken or drawn at */
+    uint64_t draws;
+    uint64_t unused[2];
+    struct page_draw last;
+};
+
+/* The counts grow only after what they count has been written. */
+struct page_header {
+    uint64_t magic;
+    uint32_t version;
+    int32_t device; /* of the latest draw */
+    uint64_t step;  /* of the latest seek or new draw */
+    uint64_t draws;
+    uint32_t stream_count;
+    uint32_t mark_count;
+    uint64_t unused[11];
+};
+
+struct page {
+    struct page_header header;
+    struct page_draw recent[PAGE_RECENT_DRAWS]; /* at serial % PAGE_RECENT_DRAWS */
+    struct page_stream streams[LIMIT_STREAMS];
+
+    /* Appended in time order: the ends of steps, and four points for each doubling of the count
+     * from 256 on, for streams that never seek. A stream's open step is in its `last.point`. */
+    struct page_point marks[PAGE_MARKS];
+    char names[LIMIT_STREAM_NAME_BYTES];
+};
+
+/* Tells a whole record from one that is being written, or whose writer was killed midway. Unlike a
+ * sequence lock it cannot starve the reader of a rank that draws without pause. */
+static inline uint64_t page_draw_check(const struct page_draw *draw) {
+    enum {
+        WORDS = sizeof *draw / sizeof(uint64_t) - 1
+    };
+    uint64_t check = 0;
+#pragma GCC unroll 16
+    for (int at = 0; at < WORDS; at++) {
+        uint64_t word;
+        __builtin_memcpy(&word, (const char *)draw + at * sizeof word, sizeof word);
+        check = check * 9 + word;
+    }
+    return check;
+}
