@@ -1,5 +1,6 @@
 kernels_includes = include_directories('..', 'include')
 kernels_sources = files(
+  'cpu/isa.c',
   'key.c',
   'torch/twister.c',
 )
