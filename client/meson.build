@@ -17,15 +17,16 @@ client_library = static_library('client', client_sources,
   dependencies: client_needs,
   pic: true,
 )
-client = declare_dependency(
+client_without_runtime = declare_dependency(
   link_with: client_library,
   include_directories: client_includes,
   dependencies: client_needs,
 )
+client = declare_dependency(dependencies: [client_without_runtime, gpu_runtime])
 
 libseedd = shared_library('seedd',
   link_whole: client_library,
-  dependencies: client_needs,
+  dependencies: [client_needs, gpu_runtime],
   link_args: '-Wl,--version-script=' + meson.current_source_dir() / 'libseedd.map',
   link_depends: 'libseedd.map',
   version: meson.project_version(),

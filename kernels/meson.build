@@ -17,3 +17,5 @@ kernels = declare_dependency(
   dependencies: kernels_needs,
 )
 install_headers('include/seedd/tensor.h', subdir: 'seedd')
+
+subdir('cuda')

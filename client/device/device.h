@@ -8,6 +8,8 @@
 #include <seedd/status.h>
 #include <seedd/tensor.h>
 
+#include "kernels/cuda/grid.h"
+
 /* Makes GPU `index` current. Every other call below, but device_check_pointer, needs that. */
 seedd_status device_enter(int32_t index, int32_t *previous);
 void device_leave(int32_t index, int32_t previous);
@@ -17,7 +19,14 @@ void device_leave(int32_t index, int32_t previous);
 seedd_status device_check_pointer(const void *pointer, seedd_device claimed, const char *role);
 
 seedd_status device_allocate(size_t bytes, void **pointer);
+/* Waits for all work on the GPU. */
 void device_free(void *pointer);
+
+/* Enqueues a kernel on a grid of at most `threads`, rounded up to whole blocks, so the kernel must
+ * loop. `params` is copied before the call returns. */
+seedd_status device_launch(gpu_kernel kernel, const void *params, uint64_t threads, void *stream);
+
+seedd_status device_zero(void *pointer, size_t bytes, void *stream);
 
 /* Enqueues a copy in any direction. Host memory must outlive it. */
 seedd_status device_copy(void *to, const void *from, size_t bytes, void *stream);
@@ -27,8 +36,9 @@ seedd_status device_pack(const seedd_tensor *tensor, void *packed, void *stream)
 seedd_status device_unpack(const void *packed, const seedd_tensor *tensor, void *stream);
 
 /* Enqueues a copy of row-major host memory into a device tensor. It takes over `block`, from
- * malloc, and frees it once the copy has ended. A capturing stream is an error. */
+ * malloc, and frees it once the copy has ended, or on failure. A capturing stream is an error. */
 seedd_status device_upload_owned(void *block, const seedd_tensor *tensor, void *stream);
 
+seedd_status device_stream_capturing(void *stream, bool *capturing);
 seedd_status device_stream_done(void *stream, bool *done);
 seedd_status device_stream_wait(void *stream);

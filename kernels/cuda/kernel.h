@@ -1,0 +1,72 @@
+/* Defines a GPU kernel in C. One source is compiled by nvcc, for the host by the tests' stand-in
+ * runtime (GPU_EMULATED), and to nothing in a build without CUDA:
+ *
+ *     GPU_KERNEL(gpu_fill, struct fill_params) {
+ *         for (uint64_t i = thread.index; i < params->count; i += thread.count)
+ *             params->out[i] = params->value;
+ *     }
+ *
+ * The name becomes a handle for device_launch. Emulated threads run one after another, so a kernel
+ * has no barrier or shared memory. */
+#pragma once
+
+#include <assert.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "kernels/cuda/grid.h"
+
+#define GPU_BODY(name, type)                                                                       \
+    GPU_FUNCTION void name##_body(const type *params, struct gpu_thread thread)
+
+#if defined(__CUDACC__)
+
+#define GPU_FUNCTION static __device__ __forceinline__
+#define GPU_UNROLL _Pragma("unroll")
+#define GPU_NO_UNROLL _Pragma("unroll 1")
+#define GPU_ENTRY(name, type)                                                                      \
+    extern "C" __global__ void __launch_bounds__(GPU_BLOCK_THREADS)                                \
+        name##_entry(const __grid_constant__ type params) {                                        \
+        struct gpu_thread thread = {blockIdx.x * GPU_BLOCK_THREADS + threadIdx.x,                  \
+                                    gridDim.x * GPU_BLOCK_THREADS};                                \
+        name##_body(&params, thread);                                                              \
+    }                                                                                              \
+    extern "C" const gpu_kernel name = (gpu_kernel)name##_entry;
+
+#else
+
+#define GPU_FUNCTION static inline __attribute__((unused))
+#define GPU_UNROLL
+#define GPU_NO_UNROLL
+
+#ifdef GPU_EMULATED
+#include "tests/standin/entry.h"
+#else
+#define GPU_ENTRY(name, type) const gpu_kernel name = NULL;
+#endif
+
+#endif
+
+#define GPU_KERNEL(name, type)                                                                     \
+    static_assert(sizeof(type) <= GPU_PARAMS_BYTES, "too large for kernel parameters");            \
+    GPU_BODY(name, type);                                                                          \
+    GPU_ENTRY(name, type)                                                                          \
+    GPU_BODY(name, type)
+
+/* The widest load and store. Under UBSan a misaligned one fails as it would on a GPU. */
+typedef struct __attribute__((aligned(16), may_alias)) {
+    uint32_t word[4];
+} gpu_wide;
+
+GPU_FUNCTION uint64_t gpu_multiply_high(uint64_t a, uint64_t b) {
+#ifdef __CUDACC__
+    return __umul64hi(a, b);
+#else
+    return (uint64_t)(((unsigned __int128)a * b) >> 64);
+#endif
+}
+
+/* For a dividend below 2^63. */
+GPU_FUNCTION uint64_t gpu_divide(uint64_t dividend, const struct gpu_divisor *divisor) {
+    return (gpu_multiply_high(dividend, divisor->multiplier) + dividend) >> divisor->shift;
+}
