@@ -5,6 +5,7 @@ set -euo pipefail
 ROOT=$(dirname "$(dirname "$(realpath "${BASH_SOURCE[0]}")")")
 VENV=$(realpath -m "${SEEDD_VENV:-$ROOT/build/venv}")
 export SEEDD_BUILD=$ROOT/build/release
+export PYTHONPATH=$SEEDD_BUILD/client/python
 JOBS=$(nproc)
 
 # shellcheck source=scripts/packages.sh
@@ -51,7 +52,7 @@ need_pip() {
 # configure FOLDER [MESON_OPTION...]: meson's long report is shown only when it fails.
 configure() {
     local report
-    [[ -f $1/build.ninja ]] || report=$(meson setup "$@" "$ROOT" 2>&1) || die "$report"
+    [[ -f $1/build.ninja ]] || report=$(meson setup "${@:2}" "$1" "$ROOT" 2>&1) || die "$report"
 }
 
 # build FOLDER [TARGET...]
@@ -60,7 +61,7 @@ build() {
     if [[ -t 1 ]]; then
         ninja -C "$@" -j "$JOBS"
     else
-        ninja -C "$@" -j "$JOBS" --quiet
+        ninja -C "$@" -j "$JOBS" | sed -E '/^(\[[0-9]+\/[0-9]+\] |ninja: (Entering|no work))/d'
     fi
 }
 
