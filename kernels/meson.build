@@ -2,6 +2,8 @@ kernels_includes = include_directories('..', 'include')
 kernels_sources = files(
   'cpu/isa.c',
   'key.c',
+  'torch/fill.c',
+  'torch/randperm.c',
   'torch/twister.c',
 )
 kernels_needs = [math, threads, xxhash.partial_dependency(compile_args: true, includes: true)]

@@ -1,3 +1,5 @@
 client_sources += files(
+  'draw.c',
   'state.c',
+  'walk.c',
 )

@@ -42,7 +42,6 @@ uint64_t torch_engine_get_seed(const struct torch_engine *engine) {
 void torch_engine_set_seed(struct torch_engine *engine, uint64_t seed) {
     memset(engine, 0, sizeof *engine);
     engine->seed = seed;
-    engine->fresh = true;
     twister_seed(&engine->twister, (uint32_t)seed);
 }
 
@@ -51,7 +50,7 @@ void torch_engine_get_state(const struct torch_engine *engine, void *state) {
         .seed = engine->seed,
         .left = (int32_t)(TWISTER_WORDS + 1 - engine->twister.used),
         .seeded = 1,
-        .next = engine->fresh ? 0 : engine->twister.used,
+        .next = engine->twister.refilled ? engine->twister.used : 0,
     };
     for (int i = 0; i < TWISTER_WORDS; i++)
         saved.words[i] = engine->twister.words[i];
@@ -93,7 +92,7 @@ seedd_status torch_engine_set_state(struct torch_engine *engine, const void *sta
     if (damage)
         return FAIL(SEEDD_ERROR_STATE, "the torch-cpu state is damaged: %s", damage);
     engine->seed = saved.seed;
-    engine->fresh = is_fresh(&saved);
+    engine->twister.refilled = !is_fresh(&saved);
     engine->twister.used = TWISTER_WORDS + 1 - saved.left;
     for (int i = 0; i < TWISTER_WORDS; i++)
         engine->twister.words[i] = (uint32_t)saved.words[i];

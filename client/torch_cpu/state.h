@@ -15,6 +15,5 @@ struct cached_normals {
 struct torch_engine {
     struct twister twister;
     uint64_t seed;
-    bool fresh; /* no word has been drawn since seeding */
     struct cached_normals normals;
 };

@@ -13,6 +13,7 @@ void twister_seed(struct twister *twister, uint32_t seed) {
         seed = 1812433253U * (seed ^ (seed >> 30)) + i + 1;
     }
     twister->used = TWISTER_WORDS;
+    twister->refilled = false;
 }
 
 static inline uint32_t twist(uint32_t word, uint32_t next, uint32_t far) {
@@ -47,6 +48,7 @@ void twister_draw(struct twister *restrict twister, uint32_t *restrict out, size
         if (twister->used == TWISTER_WORDS) {
             refill(twister->words);
             twister->used = 0;
+            twister->refilled = true;
         }
         size_t left = TWISTER_WORDS - twister->used;
         size_t taken = count < left ? count : left;

@@ -1,0 +1,190 @@
+#include "kernels/torch/fill.h"
+
+#include <string.h>
+
+#include "kernels/dtype.h"
+#include "kernels/torch/narrow.h"
+#include "kernels/torch/unaligned.h"
+#include "kernels/torch/vectorize.h"
+
+/* From this range on, randint spends two words on an element. */
+#define WIDE_RANGE (UINT64_C(1) << 28)
+
+struct block {
+    const uint32_t *restrict words;
+    const char *in;
+    char *out;
+    size_t count;
+};
+
+static inline uint64_t low_53_bits(const uint32_t *words, size_t i) {
+    return twister_pair(words, i) & ((UINT64_C(1) << 53) - 1);
+}
+
+/* The 53 bits, as a fraction, are below p exactly when they are below this. */
+static inline int64_t threshold_of(double p) {
+    return (int64_t)ceil(p * 0x1p53);
+}
+
+static inline bool succeeds(const uint32_t *words, size_t i, int64_t threshold) {
+    return (int64_t)low_53_bits(words, i) < threshold;
+}
+
+static inline uint64_t range_of(const struct distribution *distribution) {
+    return (uint64_t)distribution->integer_high - (uint64_t)distribution->integer_low;
+}
+
+static inline void uniform_f64(struct block block, double low, double high) {
+    for (size_t i = 0; i < block.count; i++) {
+        /* By halves, since AVX2 converts no 64-bit integers. The sum is exact. */
+        uint64_t bits = low_53_bits(block.words, i);
+        double unit = (int32_t)(bits >> 26) * 0x1p-27 + (int32_t)(bits & 0x3ffffff) * 0x1p-53;
+        double value = fma(unit, high - low, low);
+        ((unaligned_f64 *)block.out)[i] = value == high ? low : value;
+    }
+}
+
+static inline void uniform_narrow(struct block block, seedd_dtype dtype, float low, float high) {
+    int bytes = dtype_bytes(dtype);
+    uint32_t lowest = narrow(dtype, low);
+    float excluded = widen(dtype, narrow(dtype, high));
+    for (size_t i = 0; i < block.count; i++) {
+        float unit = (float)(int32_t)(block.words[i] & 0xffffff) * 0x1p-24F;
+        uint32_t bits = narrow(dtype, fmaf(unit, high - low, low));
+        store_integer(block.out + i * bytes, bytes,
+                      choose(widen(dtype, bits) == excluded, lowest, bits));
+    }
+}
+
+/* Both loops divide by a multiplication, which leaves the quotient short by one at most. */
+static inline void randint(struct block block, int bytes, uint64_t low, uint64_t range) {
+    if (range < WIDE_RANGE) {
+        uint32_t divisor = (uint32_t)range;
+        uint32_t reciprocal = UINT32_MAX / divisor;
+        for (size_t i = 0; i < block.count; i++) {
+            uint32_t word = block.words[i];
+            uint32_t rest = word - (uint32_t)(((uint64_t)word * reciprocal) >> 32) * divisor;
+            store_integer(block.out + i * bytes, bytes,
+                          low + (rest < divisor ? rest : rest - divisor));
+        }
+        return;
+    }
+    uint64_t reciprocal = UINT64_MAX / range;
+    for (size_t i = 0; i < block.count; i++) {
+        uint64_t pair = twister_pair(block.words, i);
+        uint64_t rest = pair - (uint64_t)(((__uint128_t)pair * reciprocal) >> 64) * range;
+        store_integer(block.out + i * bytes, bytes, low + (rest < range ? rest : rest - range));
+    }
+}
+
+static inline void bernoulli(struct block block, int bytes, uint64_t one, double p) {
+    int64_t threshold = threshold_of(p);
+    for (size_t i = 0; i < block.count; i++)
+        store_integer(block.out + i * bytes, bytes, succeeds(block.words, i, threshold) ? one : 0);
+}
+
+/* PyTorch multiplies by a mask of 0 and 1 / keep, held in the tensor's dtype, so a dropped element
+ * keeps its sign, and one that is not finite becomes NaN. */
+static inline void dropout_f64(struct block block, double keep) {
+    int64_t threshold = threshold_of(keep);
+    union {
+        double value;
+        uint64_t bits;
+    } scale = {1 / keep}, factor;
+    for (size_t i = 0; i < block.count; i++) {
+        factor.bits = scale.bits & -(uint64_t)succeeds(block.words, i, threshold);
+        ((unaligned_f64 *)block.out)[i] = ((const unaligned_f64 *)block.in)[i] * factor.value;
+    }
+}
+
+static inline void dropout_narrow(struct block block, seedd_dtype dtype, double keep) {
+    int bytes = dtype_bytes(dtype);
+    int64_t threshold = threshold_of(keep);
+    uint32_t scale = bits_of(widen(dtype, narrow(dtype, 1 / (float)keep)));
+    for (size_t i = 0; i < block.count; i++) {
+        float factor = float_of(choose(succeeds(block.words, i, threshold), scale, 0));
+        float value = widen(dtype, (uint32_t)load_integer(block.in + i * bytes, bytes));
+        store_integer(block.out + i * bytes, bytes, narrow(dtype, value * factor));
+    }
+}
+
+static inline void fill_narrow(struct block block, const struct distribution *distribution,
+                               seedd_dtype dtype) {
+    if (distribution->kind == KIND_UNIFORM)
+        uniform_narrow(block, dtype, (float)distribution->low, (float)distribution->high);
+    else if (distribution->kind == KIND_DROPOUT)
+        dropout_narrow(block, dtype, 1 - distribution->p);
+    else
+        bernoulli(block, dtype_bytes(dtype), narrow(dtype, 1), distribution->p);
+}
+
+static inline void fill_f64(struct block block, const struct distribution *distribution) {
+    if (distribution->kind == KIND_UNIFORM)
+        uniform_f64(block, distribution->low, distribution->high);
+    else if (distribution->kind == KIND_DROPOUT)
+        dropout_f64(block, 1 - distribution->p);
+    else
+        bernoulli(block, 8, UINT64_C(0x3ff) << 52, distribution->p);
+}
+
+static inline void fill_integer(struct block block, const struct distribution *distribution,
+                                int bytes) {
+    if (distribution->kind == KIND_RANDINT)
+        randint(block, bytes, (uint64_t)distribution->integer_low, range_of(distribution));
+    else
+        bernoulli(block, bytes, 1, distribution->p);
+}
+
+/* Each case passes a constant, and so gets loops of its own. */
+VECTORIZED static void transform(struct block block, const struct distribution *distribution,
+                                 seedd_dtype dtype) {
+    switch (dtype) {
+    case SEEDD_F32:
+        fill_narrow(block, distribution, SEEDD_F32);
+        break;
+    case SEEDD_F16:
+        fill_narrow(block, distribution, SEEDD_F16);
+        break;
+    case SEEDD_BF16:
+        fill_narrow(block, distribution, SEEDD_BF16);
+        break;
+    case SEEDD_F64:
+        fill_f64(block, distribution);
+        break;
+    case SEEDD_I64:
+        fill_integer(block, distribution, 8);
+        break;
+    case SEEDD_I32:
+        fill_integer(block, distribution, 4);
+        break;
+    case SEEDD_I16:
+        bernoulli(block, 2, 1, distribution->p);
+        break;
+    default:
+        bernoulli(block, 1, 1, distribution->p);
+    }
+}
+
+static size_t words_per_element(const struct distribution *distribution, seedd_dtype dtype) {
+    if (distribution->kind == KIND_UNIFORM)
+        return dtype == SEEDD_F64 ? 2 : 1;
+    if (distribution->kind == KIND_RANDINT)
+        return range_of(distribution) < WIDE_RANGE ? 1 : 2;
+    return 2;
+}
+
+void torch_fill(struct twister *twister, const struct distribution *distribution, seedd_dtype dtype,
+                const void *in, void *out, size_t count) {
+    _Alignas(64) uint32_t words[2 * TORCH_FILL_ELEMENTS];
+    size_t word_count = count * words_per_element(distribution, dtype);
+    /* Dropout at 0 and at 1 draws nothing. */
+    if (distribution->kind == KIND_DROPOUT && distribution->p == 0) {
+        memmove(out, in, count * dtype_bytes(dtype));
+        return;
+    }
+    if (distribution->kind == KIND_DROPOUT && distribution->p == 1)
+        memset(words, 0, word_count * sizeof *words);
+    else
+        twister_draw(twister, words, word_count);
+    transform((struct block){words, in, out, count}, distribution, dtype);
+}
