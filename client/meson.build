@@ -2,6 +2,7 @@ client_includes = include_directories('..', 'include')
 client_needs = [kernels, proto, threads]
 client_sources = files(
   'options.c',
+  'slots.c',
   'tensor.c',
 )
 subdir('broadcast')

@@ -73,7 +73,8 @@ static inline void randint(struct block block, int bytes, uint64_t low, uint64_t
     for (size_t i = 0; i < block.count; i++) {
         uint64_t pair = twister_pair(block.words, i);
         uint64_t rest = pair - (uint64_t)(((__uint128_t)pair * reciprocal) >> 64) * range;
-        store_integer(block.out + i * bytes, bytes, low + (rest < range ? rest : rest - range));
+        store_integer(block.out + i * bytes, bytes,
+                      low + (rest - range < rest ? rest - range : rest));
     }
 }
 

@@ -1,4 +1,5 @@
 unit_tests = [
+  'slots',
   'tensor',
 ]
 foreach name : unit_tests
