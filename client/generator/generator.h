@@ -8,6 +8,15 @@
 /* Replaces NULL with the calling rank's default generator. */
 seedd_status generator_resolve(seedd_generator **generator);
 
+/* The calling rank's open stream of that name. Like a resolved generator, it is borrowed until the
+ * thread next resolves, binds or closes a job. */
+seedd_status generator_find(const char *name, seedd_generator **generator);
+
+/* A generator for the `count` offsets from `first` on, under the lease key of `seed` and `name`. It
+ * cannot leave them, and a forked child cannot take them. */
+seedd_status generator_create_lease(uint64_t seed, const char *name, uint64_t first, uint64_t count,
+                                    seedd_generator **generator);
+
 seedd_engine generator_engine(const seedd_generator *generator);
 
 /* For the Philox engine, once the request is known to be good: checks the generator's device, takes

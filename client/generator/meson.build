@@ -1,2 +1,9 @@
 client_sources += files(
+  'binding.c',
+  'generator.c',
+  'lock.c',
+  'position.c',
+  'recorder.c',
+  'state.c',
+  'stream_table.c',
 )

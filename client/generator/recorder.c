@@ -1,0 +1,180 @@
+#include "client/generator/recorder.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+#include "proto/error.h"
+
+enum {
+    FIRST_MARK_INSIDE_STEP = 256
+};
+
+_Static_assert(SEEDD_OFFSETS_PER_STEP == 1 << PAGE_STEP_SHIFT && SEEDD_MAX_DIMS == PAGE_DIMS,
+               "the page follows the public headers");
+
+static struct page *map_page(int fd) {
+    if (fd < 0 || ftruncate(fd, sizeof(struct page)) != 0 ||
+        fcntl(fd, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL) != 0)
+        return MAP_FAILED;
+    return mmap(NULL, sizeof(struct page), PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+}
+
+seedd_status recorder_open(struct recorder *recorder) {
+    /* Past this limit, ftruncate would kill the process with SIGXFSZ. */
+    struct rlimit file_size;
+    if (getrlimit(RLIMIT_FSIZE, &file_size) == 0 && file_size.rlim_cur < sizeof(struct page))
+        return FAIL(SEEDD_ERROR_LIMIT,
+                    "the shared page is a sparse file of %zu bytes: raise `ulimit -f`",
+                    sizeof(struct page));
+    int fd = memfd_create("seedd-page", MFD_CLOEXEC | MFD_ALLOW_SEALING);
+    struct page *page = map_page(fd);
+    if (page == MAP_FAILED) {
+        error_set_message("cannot make the shared page: %s", strerror(errno));
+        if (fd >= 0)
+            close(fd);
+        return SEEDD_ERROR_SYSTEM;
+    }
+    /* A core dump or huge pages would fill the holes. */
+    (void)madvise(page, sizeof *page, MADV_DONTDUMP);
+    (void)madvise(page, sizeof *page, MADV_NOHUGEPAGE);
+    page->header = (struct page_header){
+        .magic = PAGE_MAGIC, .version = PAGE_VERSION, .device = PAGE_DEVICE_HOST};
+    *recorder = (struct recorder){.page = page, .fd = fd};
+    return SEEDD_OK;
+}
+
+void recorder_close(struct recorder *recorder) {
+    munmap(recorder->page, sizeof *recorder->page);
+    close(recorder->fd);
+}
+
+void recorder_add_stream(struct recorder *recorder, uint32_t index, uint32_t name_at,
+                         const char *name, unsigned varies, struct stream_key key) {
+    struct page *page = recorder->page;
+    page->streams[index] = (struct page_stream){.name_at = name_at,
+                                                .name_bytes = (uint16_t)strlen(name),
+                                                .varies = (uint16_t)varies,
+                                                .key = {key.low, key.high}};
+    memcpy(page->names + name_at, name, page->streams[index].name_bytes);
+    __atomic_store_n(&page->header.stream_count, index + 1, __ATOMIC_RELEASE);
+}
+
+static void add_mark(struct recorder *recorder, struct page_point point, unsigned flags) {
+    uint32_t count = recorder->mark_count;
+    unsigned thinnings =
+        count < PAGE_EXACT_MARKS ? 0 : 1 + (count - PAGE_EXACT_MARKS) / PAGE_SPARSE_MARKS;
+    uint64_t stride = UINT64_C(1) << 2 * thinnings;
+    if (count == PAGE_MARKS || (point.offset >> PAGE_STEP_SHIFT) % stride != 0)
+        return;
+    point.flags = flags;
+    recorder->page->marks[count] = point;
+    __atomic_store_n(&recorder->page->header.mark_count, ++recorder->mark_count, __ATOMIC_RELEASE);
+}
+
+static bool is_new(const struct page_point *point, uint64_t offset) {
+    return offset > point->offset || point->count == 0 ||
+           (point->offset >> PAGE_STEP_SHIFT) - (offset >> PAGE_STEP_SHIFT) > PAGE_REPLAY_STEPS;
+}
+
+static void move_point(struct recorder *recorder, struct page_point *point, uint64_t offset,
+                       uint64_t signature) {
+    uint64_t step = offset >> PAGE_STEP_SHIFT;
+    if (step != point->offset >> PAGE_STEP_SHIFT && point->count != 0) {
+        add_mark(recorder, *point, PAGE_POINT_ENDS_STEP);
+        point->count = 0;
+        point->step_digest = 0;
+    }
+    /* Each signature holds its offset, so a sum is enough to tell orders apart. */
+    point->offset = offset;
+    point->step_digest += signature;
+    point->digest += signature;
+    uint32_t count = ++point->count;
+    if (count >= FIRST_MARK_INSIDE_STEP && count >> __builtin_ctz(count) < 8)
+        add_mark(recorder, *point, 0);
+    recorder->page->header.step = step;
+}
+
+static uint64_t bits_of(double value) {
+    uint64_t bits;
+    memcpy(&bits, &value, sizeof bits);
+    return bits;
+}
+
+/* A hash of what must agree between ranks that share a key. */
+static uint64_t sign(const struct draw_request *request, const int64_t *shape, uint64_t offset) {
+    const struct distribution *drawn = &request->distribution;
+    bool rows = request->options.rows;
+    /* No kind reads two of the fields that share a word. */
+    uint64_t words[] = {
+        offset,
+        drawn->kind | (uint64_t)request->out->dtype << 8 | (uint64_t)rows << 16,
+        bits_of(drawn->low) ^ bits_of(drawn->mean_imaginary) ^ (uint64_t)drawn->integer_low,
+        bits_of(drawn->high) ^ (uint64_t)drawn->integer_high,
+        bits_of(drawn->mean) ^ bits_of(drawn->rate) ^ bits_of(drawn->p) ^ (rows ? 0 : drawn->n),
+        bits_of(drawn->std),
+        0,
+    };
+    /* A permutation's shape is only that of the slice. */
+    if (!rows && drawn->kind != KIND_PERMUTATION) {
+        for (int axis = 0; axis < request->out->ndim; axis++)
+            words[6] = (words[6] + (uint64_t)shape[axis] + 1) * XXH_PRIME64_1;
+    }
+    return XXH3_64bits(words, sizeof words);
+}
+
+/* Shows a draw that reached up to the offset before `reach`. */
+static inline void publish(struct recorder *recorder, struct page_draw *draw, uint64_t reach) {
+    struct page *page = recorder->page;
+    struct page_stream *stream = &page->streams[draw->point.stream];
+    page->header.draws = draw->serial = ++recorder->draws;
+    draw->check = page_draw_check(draw);
+    page->recent[draw->serial % PAGE_RECENT_DRAWS] = *draw;
+    stream->last = *draw;
+    stream->draws++;
+    if (reach > stream->reach)
+        stream->reach = reach;
+}
+
+void recorder_draw(struct recorder *recorder, struct page_point *point,
+                   const struct draw_request *request, uint64_t offset) {
+    const seedd_tensor *out = request->out;
+    const seedd_draw_options *options = &request->options;
+    const int64_t *shape = options->global_shape ? options->global_shape : out->shape;
+    bool fresh = !options->device_address && is_new(point, offset);
+    if (fresh)
+        move_point(recorder, point, offset, sign(request, shape, offset));
+
+    struct page_draw draw;
+    draw.point = *point;
+    draw.offset = offset;
+    for (int axis = 0; axis < PAGE_DIMS; axis++)
+        draw.shape[axis] = axis < out->ndim ? shape[axis] : 0;
+    draw.device = out->device.type == SEEDD_HOST ? PAGE_DEVICE_HOST : out->device.index;
+    draw.kind = (uint8_t)request->distribution.kind;
+    draw.dtype = (uint8_t)out->dtype;
+    draw.ndim = (uint8_t)out->ndim;
+    draw.flags = (fresh ? PAGE_DRAW_NEW : 0) | (options->offset ? PAGE_DRAW_EXPLICIT : 0) |
+                 (options->global_shape ? PAGE_DRAW_SHARD : 0) |
+                 (options->rows ? PAGE_DRAW_ROWS : 0) |
+                 (options->device_address ? PAGE_DRAW_DEVICE_ADDRESS : 0);
+    recorder->page->header.device = draw.device;
+    publish(recorder, &draw, options->device_address ? 0 : offset + (offset < UINT64_MAX));
+}
+
+void recorder_advance(struct recorder *recorder, const struct page_point *point, uint64_t first,
+                      uint64_t count) {
+    struct page_draw draw = {.point = *point,
+                             .offset = first,
+                             .shape = {(int64_t)count},
+                             .device = PAGE_DEVICE_HOST,
+                             .dtype = SEEDD_I64,
+                             .ndim = 1};
+    publish(recorder, &draw, first + count);
+}
