@@ -28,7 +28,11 @@ client = declare_dependency(dependencies: [client_without_runtime, gpu_runtime])
 libseedd = shared_library('seedd',
   link_whole: client_library,
   dependencies: [client_needs, gpu_runtime],
-  link_args: '-Wl,--version-script=' + meson.current_source_dir() / 'libseedd.map',
+  link_args: [
+    '-Wl,--version-script=' + meson.current_source_dir() / 'libseedd.map',
+    # Threads run the library's code when they end, also after a dlclose.
+    '-Wl,-z,nodelete',
+  ],
   link_depends: 'libseedd.map',
   version: meson.project_version(),
   install: true,
