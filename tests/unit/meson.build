@@ -1,4 +1,7 @@
 unit_tests = [
+  'generator',
+  'page',
+  'stream_table',
   'slots',
   'tensor',
 ]
