@@ -10,7 +10,9 @@
  * by 2^24, whether the offset was taken or given. */
 #pragma once
 
+#include <stddef.h>
 #include <stdint.h>
+#include <string.h>
 
 #include "proto/limits.h"
 
@@ -64,10 +66,10 @@ struct page_draw {
     struct page_point point; /* the stream's, after this draw */
     uint64_t serial;         /* 1 for the rank's first draw; 0 in a record that holds none */
     uint64_t offset;
-    int64_t shape[PAGE_DIMS];
     int32_t device;
     uint8_t kind, dtype, ndim, flags;
-    uint64_t check; /* page_draw_check */
+    int64_t shape[PAGE_DIMS]; /* only `ndim` entries count */
+    uint64_t check;           /* page_draw_check */
 };
 
 /* `key` changes only when a job loads saved state; `varies` and the name never do. */
@@ -106,18 +108,21 @@ struct page {
     char names[LIMIT_STREAM_NAME_BYTES];
 };
 
+static inline uint64_t page_word(const void *record, size_t at) {
+    uint64_t word;
+    memcpy(&word, (const char *)record + at, sizeof word);
+    return word;
+}
+
+static inline uint64_t page_check_add(uint64_t check, uint64_t word) {
+    return check * 3 + word;
+}
+
 /* Tells a whole record from one that is being written, or whose writer was killed midway. Unlike a
  * sequence lock it cannot starve the reader of a rank that draws without pause. */
 static inline uint64_t page_draw_check(const struct page_draw *draw) {
-    enum {
-        WORDS = sizeof *draw / sizeof(uint64_t) - 1
-    };
     uint64_t check = 0;
-#pragma GCC unroll 16
-    for (int at = 0; at < WORDS; at++) {
-        uint64_t word;
-        __builtin_memcpy(&word, (const char *)draw + at * sizeof word, sizeof word);
-        check = check * 9 + word;
-    }
+    for (size_t at = 0; at < offsetof(struct page_draw, shape[draw->ndim]); at += sizeof check)
+        check = page_check_add(check, page_word(draw, at));
     return check;
 }

@@ -56,8 +56,8 @@ seedd_status page_read_header(int fd, struct page_header *header) {
 }
 
 static bool is_whole(const struct page_draw *draw) {
-    return draw->check == page_draw_check(draw) && draw->kind < KIND_END &&
-           draw->dtype < DTYPE_COUNT && draw->ndim <= PAGE_DIMS && draw->device >= PAGE_DEVICE_HOST;
+    return draw->kind < KIND_END && draw->dtype < DTYPE_COUNT && draw->ndim <= PAGE_DIMS &&
+           draw->device >= PAGE_DEVICE_HOST && draw->check == page_draw_check(draw);
 }
 
 seedd_status page_read_stream(int fd, uint32_t index, struct page_stream *stream,

@@ -16,6 +16,12 @@ enum {
     FIRST_MARK_INSIDE_STEP = 256
 };
 
+/* The fields of a page_draw that share a word. */
+struct summary {
+    int32_t device;
+    uint8_t kind, dtype, ndim, flags;
+};
+
 _Static_assert(SEEDD_OFFSETS_PER_STEP == 1 << PAGE_STEP_SHIFT && SEEDD_MAX_DIMS == PAGE_DIMS,
                "the page follows the public headers");
 
@@ -129,14 +135,33 @@ static uint64_t sign(const struct draw_request *request, const int64_t *shape, u
     return XXH3_64bits(words, sizeof words);
 }
 
-/* Shows a draw that reached up to the offset before `reach`. */
-static inline void publish(struct recorder *recorder, struct page_draw *draw, uint64_t reach) {
+static inline void put_word(struct page_draw *const records[2], size_t at, uint64_t word,
+                            uint64_t *check) {
+    memcpy((char *)records[0] + at, &word, sizeof word);
+    memcpy((char *)records[1] + at, &word, sizeof word);
+    *check = page_check_add(*check, word);
+}
+
+/* Shows a draw that reached up to the offset before `reach`. It goes from registers straight to
+ * both records: copying one that was just built would stall on its stores. */
+static inline void publish(struct recorder *recorder, const struct page_point *point,
+                           uint64_t offset, uint64_t reach, const int64_t *shape,
+                           struct summary summary) {
     struct page *page = recorder->page;
-    struct page_stream *stream = &page->streams[draw->point.stream];
-    page->header.draws = draw->serial = ++recorder->draws;
-    draw->check = page_draw_check(draw);
-    page->recent[draw->serial % PAGE_RECENT_DRAWS] = *draw;
-    stream->last = *draw;
+    struct page_stream *stream = &page->streams[point->stream];
+    uint64_t serial = ++recorder->draws;
+    struct page_draw *const records[] = {&page->recent[serial % PAGE_RECENT_DRAWS], &stream->last};
+    uint64_t check = 0;
+    for (size_t at = 0; at < sizeof *point; at += sizeof(uint64_t))
+        put_word(records, at, page_word(point, at), &check);
+    put_word(records, offsetof(struct page_draw, serial), serial, &check);
+    put_word(records, offsetof(struct page_draw, offset), offset, &check);
+    put_word(records, offsetof(struct page_draw, device), page_word(&summary, 0), &check);
+    for (size_t axis = 0; axis < summary.ndim; axis++)
+        put_word(records, offsetof(struct page_draw, shape[axis]), (uint64_t)shape[axis], &check);
+    records[0]->check = records[1]->check = check;
+
+    page->header.draws = serial;
     stream->draws++;
     if (reach > stream->reach)
         stream->reach = reach;
@@ -147,34 +172,26 @@ void recorder_draw(struct recorder *recorder, struct page_point *point,
     const seedd_tensor *out = request->out;
     const seedd_draw_options *options = &request->options;
     const int64_t *shape = options->global_shape ? options->global_shape : out->shape;
-    bool fresh = !options->device_address && is_new(point, offset);
-    if (fresh)
+    unsigned flags = (options->offset ? PAGE_DRAW_EXPLICIT : 0) |
+                     (options->global_shape ? PAGE_DRAW_SHARD : 0) |
+                     (options->rows ? PAGE_DRAW_ROWS : 0);
+    uint64_t reach = offset + (offset < UINT64_MAX);
+    if (options->device_address) {
+        flags |= PAGE_DRAW_DEVICE_ADDRESS;
+        reach = 0;
+    } else if (is_new(point, offset)) {
+        flags |= PAGE_DRAW_NEW;
         move_point(recorder, point, offset, sign(request, shape, offset));
-
-    struct page_draw draw;
-    draw.point = *point;
-    draw.offset = offset;
-    for (int axis = 0; axis < PAGE_DIMS; axis++)
-        draw.shape[axis] = axis < out->ndim ? shape[axis] : 0;
-    draw.device = out->device.type == SEEDD_HOST ? PAGE_DEVICE_HOST : out->device.index;
-    draw.kind = (uint8_t)request->distribution.kind;
-    draw.dtype = (uint8_t)out->dtype;
-    draw.ndim = (uint8_t)out->ndim;
-    draw.flags = (fresh ? PAGE_DRAW_NEW : 0) | (options->offset ? PAGE_DRAW_EXPLICIT : 0) |
-                 (options->global_shape ? PAGE_DRAW_SHARD : 0) |
-                 (options->rows ? PAGE_DRAW_ROWS : 0) |
-                 (options->device_address ? PAGE_DRAW_DEVICE_ADDRESS : 0);
-    recorder->page->header.device = draw.device;
-    publish(recorder, &draw, options->device_address ? 0 : offset + (offset < UINT64_MAX));
+    }
+    struct summary summary = {out->device.type == SEEDD_HOST ? PAGE_DEVICE_HOST : out->device.index,
+                              (uint8_t)request->distribution.kind, (uint8_t)out->dtype,
+                              (uint8_t)out->ndim, (uint8_t)flags};
+    recorder->page->header.device = summary.device;
+    publish(recorder, point, offset, reach, shape, summary);
 }
 
 void recorder_advance(struct recorder *recorder, const struct page_point *point, uint64_t first,
                       uint64_t count) {
-    struct page_draw draw = {.point = *point,
-                             .offset = first,
-                             .shape = {(int64_t)count},
-                             .device = PAGE_DEVICE_HOST,
-                             .dtype = SEEDD_I64,
-                             .ndim = 1};
-    publish(recorder, &draw, first + count);
+    publish(recorder, point, first, first + count, &(int64_t){(int64_t)count},
+            (struct summary){.device = PAGE_DEVICE_HOST, .dtype = SEEDD_I64, .ndim = 1});
 }

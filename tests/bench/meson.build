@@ -1,5 +1,6 @@
 # The C programs that the bench_*.py scripts run. Each NAME is built from NAME.c.
 bench_programs = [
+  'offset_cost',
 ]
 foreach name : bench_programs
   executable(name, name + '.c', dependencies: client)
