@@ -25,14 +25,15 @@ client_without_runtime = declare_dependency(
 )
 client = declare_dependency(dependencies: [client_without_runtime, gpu_runtime])
 
+libseedd_link_args = [
+  '-Wl,--version-script=' + meson.current_source_dir() / 'libseedd.map',
+  # Threads run the library's code when they end, also after a dlclose.
+  '-Wl,-z,nodelete',
+]
 libseedd = shared_library('seedd',
   link_whole: client_library,
   dependencies: [client_needs, gpu_runtime],
-  link_args: [
-    '-Wl,--version-script=' + meson.current_source_dir() / 'libseedd.map',
-    # Threads run the library's code when they end, also after a dlclose.
-    '-Wl,-z,nodelete',
-  ],
+  link_args: libseedd_link_args,
   link_depends: 'libseedd.map',
   version: meson.project_version(),
   install: true,
@@ -48,3 +49,5 @@ import('pkgconfig').generate(
   description: 'The same random bits at any world size, on any device',
   libraries: ['-L${libdir}', '-lseedd'],
 )
+
+subdir('python')

@@ -56,14 +56,14 @@ class Job(_native.Job):
 
 def _named(
     arrays: Mapping[str, Array], shards: Mapping[str, Shard] | None
-) -> list[tuple[str, Array, Shard | None]]:
+) -> tuple[tuple[str, Array, Shard | None], ...]:
     if not isinstance(arrays, Mapping):
         raise TypeError(f"arrays must be a dict from name to array, not {type(arrays).__name__}")
     shards = shards or {}
     for name in shards:
         if name not in arrays:
             raise Error(f"shards names {name!r}, which is not among the arrays")
-    return [(name, array, shards.get(name)) for name, array in arrays.items()]
+    return tuple((name, array, shards.get(name)) for name, array in arrays.items())
 
 
 def join(
@@ -85,6 +85,6 @@ def join(
     """
     if mesh is not None and not isinstance(mesh, Mapping):
         raise TypeError(f"mesh must be a dict from axis name to size, not {type(mesh).__name__}")
-    axes = None if mesh is None else list(mesh.items())
+    axes = None if mesh is None else tuple(mesh.items())
     path = None if socket is None else os.fspath(socket)
     return Job(name, seed, axes, rank, world_size, timeout, path, replace)

@@ -84,14 +84,14 @@ class Generator:
         self, x: _A, initializer: int, gain: float, **options: Unpack[DrawOptions]
     ) -> _A: ...
 
-_NamedArrays = Sequence[tuple[str, Array, Shard | None]]
+_NamedArrays = tuple[tuple[str, Array, Shard | None], ...]
 
 class Job:
     def __new__(
         cls,
         name: str | None,
         seed: int | None,
-        mesh: Sequence[tuple[str, int]] | None,
+        mesh: tuple[tuple[str, int], ...] | None,
         rank: int | None,
         world_size: int | None,
         timeout: float,
@@ -140,7 +140,7 @@ class Sampler:
     def skip(self, cursor: int, steps: int, /) -> int: ...
     def read(
         self, cursor: int, micro: int, /
-    ) -> tuple[bytearray, bytearray, int, float, float, int, int, int, int]: ...
+    ) -> tuple[int, bytearray, bytearray, int, float, float, int, int, int, int]: ...
 
 def default_generator() -> _generator.Generator: ...
 def unbind_thread() -> None: ...

@@ -78,8 +78,13 @@ class Sampler:
 
     def read(self, cursor: int, micro: int = 0) -> MicroBatch:
         """Micro-batch `micro` of the step at `cursor`."""
-        indices, rows, *rest = self._native.read(cursor, micro)
-        return MicroBatch(np.frombuffer(indices, np.int64), np.frombuffer(rows, np.uint64), *rest)
+        fields = self._native.read(cursor, micro)
+        count, indices, rows = fields[:3]
+        return MicroBatch(
+            np.frombuffer(indices, np.int64, count),
+            np.frombuffer(rows, np.uint64, count),
+            *fields[3:],
+        )
 
     def batches(self, cursor: int = 0) -> Iterator[MicroBatch]:
         """This rank's micro-batches from `cursor` to the end of the epoch."""

@@ -1,0 +1,300 @@
+#include "job.h"
+
+#include <pthread.h>
+
+#include "broadcast.h"
+#include "convert.h"
+#include "generator.h"
+#include "module.h"
+
+struct job {
+    PyObject base;
+    seedd_job *handle;
+    bool closed;           /* if a thread is waiting, that one closes the handle */
+    PyThreadState *waiter; /* the thread inside a call that waits */
+};
+
+static pthread_rwlock_t held = PTHREAD_RWLOCK_INITIALIZER;
+
+void jobs_hold(void) {
+    pthread_rwlock_rdlock(&held);
+}
+
+void jobs_let_go(void) {
+    pthread_rwlock_unlock(&held);
+}
+
+/* The threads that held it do not exist in a forked child. */
+static void forget_holders(void) {
+    held = (pthread_rwlock_t)PTHREAD_RWLOCK_INITIALIZER;
+}
+
+static void close_handle(struct job *job) {
+    pthread_rwlock_wrlock(&held);
+    seedd_job_close(job->handle);
+    pthread_rwlock_unlock(&held);
+    job->handle = NULL;
+}
+
+static bool check_open(const struct job *job) {
+    return !job->closed || raise_error(SEEDD_ERROR_ARGUMENT, "the job is closed");
+}
+
+seedd_job *job_handle(PyObject *self) {
+    struct job *job = (struct job *)self;
+    return check_open(job) ? job->handle : NULL;
+}
+
+/* An exception from a signal handler stays set until the wait has ended. */
+static bool interrupted(void *context) {
+    const struct job *job = context;
+    PyGILState_STATE gil = PyGILState_Ensure();
+    bool stop = job->closed || PyErr_Occurred() || PyErr_CheckSignals() < 0;
+    PyGILState_Release(gil);
+    return stop;
+}
+
+static void begin_wait(struct job *job) {
+    job->waiter = PyThreadState_Get();
+    PyEval_SaveThread();
+}
+
+seedd_job *job_begin_wait(PyObject *self) {
+    struct job *job = (struct job *)self;
+    if (!check_open(job))
+        return NULL;
+    if (job->waiter) {
+        raise_error(SEEDD_ERROR_ARGUMENT,
+                    "another call is waiting on this job: a rank makes one collective at a time");
+        return NULL;
+    }
+    begin_wait(job);
+    return job->handle;
+}
+
+bool job_end_wait(PyObject *self, seedd_status status) {
+    struct job *job = (struct job *)self;
+    PyEval_RestoreThread(job->waiter);
+    job->waiter = NULL;
+    if (job->closed)
+        close_handle(job);
+    if (job->closed && status != SEEDD_OK && !PyErr_Occurred())
+        return raise_error(SEEDD_ERROR_INTERRUPTED, "the job was closed during this call");
+    return succeeded(status);
+}
+
+/* `axes` is a tuple of (name, size). The caller frees the mesh whatever this returns. */
+static bool read_mesh(PyObject *axes, seedd_axis **mesh, size_t *count) {
+    *count = (size_t)PyTuple_Size(axes);
+    if (PyErr_Occurred())
+        return false;
+    *mesh = PyMem_Calloc(*count, sizeof **mesh);
+    if (!*mesh)
+        return PyErr_NoMemory();
+    for (size_t i = 0; i < *count; i++) {
+        PyObject *name = NULL;
+        PyObject *size = NULL;
+        if (!PyArg_ParseTuple(PyTuple_GetItem(axes, (Py_ssize_t)i), "OO", &name, &size) ||
+            !to_text(name, "an axis name", &(*mesh)[i].name) ||
+            !to_int32(size, "an axis size", &(*mesh)[i].size))
+            return false;
+    }
+    return true;
+}
+
+static bool read_rank(PyObject *rank, PyObject *world_size, seedd_job_options *options) {
+    if (given(rank) != given(world_size))
+        return raise_error(SEEDD_ERROR_ARGUMENT,
+                           "pass both rank and world_size, or neither to take the launcher's");
+    /* The library would read a world size of 0 as neither. */
+    return !given(rank) || (to_int32(rank, "rank", &options->rank) &&
+                            to_int32(world_size, "world_size", &options->world_size) &&
+                            (options->world_size != 0 ||
+                             raise_error(SEEDD_ERROR_ARGUMENT, "world_size must be at least 1")));
+}
+
+static PyObject *join(PyTypeObject *type, seedd_job_options *options) {
+    struct job *job = (struct job *)PyType_GenericAlloc(type, 0);
+    if (!job)
+        return NULL;
+    options->interrupted = interrupted;
+    options->interrupted_context = job;
+    begin_wait(job);
+    if (!job_end_wait(&job->base, seedd_job_join(options, &job->handle)))
+        Py_CLEAR(job);
+    return (PyObject *)job;
+}
+
+static PyObject *create(PyTypeObject *type, PyObject *arguments, PyObject *Py_UNUSED(keywords)) {
+    struct {
+        PyObject *name, *seed, *mesh, *rank, *world_size, *timeout, *socket;
+        int replace;
+    } in;
+    if (!PyArg_ParseTuple(arguments, "OOOOOOOp:Job", &in.name, &in.seed, &in.mesh, &in.rank,
+                          &in.world_size, &in.timeout, &in.socket, &in.replace))
+        return NULL;
+    uint64_t seed = 0;
+    seedd_axis *mesh = NULL;
+    seedd_job_options options = {
+        .size = sizeof options, .seed = given(in.seed) ? &seed : NULL, .replace = in.replace};
+    bool ok = to_optional_text(in.name, "name", &options.name) &&
+              (!given(in.seed) || to_uint64(in.seed, "seed", &seed)) &&
+              (!given(in.mesh) || read_mesh(in.mesh, &mesh, &options.axis_count)) &&
+              read_rank(in.rank, in.world_size, &options) &&
+              to_timeout(in.timeout, &options.timeout) &&
+              to_optional_text(in.socket, "socket", &options.socket);
+    options.mesh = mesh;
+    PyObject *job = ok ? join(type, &options) : NULL;
+    PyMem_Free(mesh);
+    return job;
+}
+
+static void destroy(PyObject *self) {
+    close_handle((struct job *)self);
+    instance_free(self);
+}
+
+static PyObject *close_job(PyObject *self, PyObject *Py_UNUSED(none)) {
+    struct job *job = (struct job *)self;
+    job->closed = true;
+    if (!job->waiter)
+        close_handle(job);
+    Py_RETURN_NONE;
+}
+
+static PyObject *get_closed(PyObject *self, void *Py_UNUSED(closure)) {
+    return PyBool_FromLong(((struct job *)self)->closed);
+}
+
+static PyObject *get_name(PyObject *self, void *Py_UNUSED(closure)) {
+    const seedd_job *job = job_handle(self);
+    return job ? PyUnicode_FromString(seedd_job_name(job)) : NULL;
+}
+
+static PyObject *get_seed(PyObject *self, void *Py_UNUSED(closure)) {
+    const seedd_job *job = job_handle(self);
+    return job ? PyLong_FromUnsignedLongLong(seedd_job_seed(job)) : NULL;
+}
+
+static PyObject *get_rank(PyObject *self, void *Py_UNUSED(closure)) {
+    const seedd_job *job = job_handle(self);
+    return job ? PyLong_FromLong(seedd_job_rank(job)) : NULL;
+}
+
+static PyObject *get_world_size(PyObject *self, void *Py_UNUSED(closure)) {
+    const seedd_job *job = job_handle(self);
+    return job ? PyLong_FromLong(seedd_job_world_size(job)) : NULL;
+}
+
+static PyObject *get_mesh(PyObject *self, void *Py_UNUSED(closure)) {
+    /* Making a dict can start a collection, and so run Python code: it comes before the handle. */
+    PyObject *mesh = PyDict_New();
+    const seedd_job *job = mesh ? job_handle(self) : NULL;
+    size_t count = 0;
+    const seedd_axis *axes = job ? seedd_job_mesh(job, &count) : NULL;
+    bool ok = job;
+    for (size_t i = 0; ok && i < count; i++) {
+        PyObject *size = PyLong_FromLong(axes[i].size);
+        ok = size && PyDict_SetItemString(mesh, axes[i].name, size) == 0;
+        Py_XDECREF(size);
+    }
+    if (!ok)
+        Py_CLEAR(mesh);
+    return mesh;
+}
+
+static PyObject *get_generator(PyObject *self, void *Py_UNUSED(closure)) {
+    return job_handle(self) ? generator_borrow(self) : NULL;
+}
+
+static PyObject *coordinate(PyObject *self, PyObject *axis_object) {
+    const char *axis = NULL;
+    const seedd_job *job = to_text(axis_object, "axis", &axis) ? job_handle(self) : NULL;
+    int32_t value = 0;
+    return job && succeeded(seedd_job_coordinate(job, axis, &value)) ? PyLong_FromLong(value)
+                                                                     : NULL;
+}
+
+static PyObject *stream(PyObject *self, PyObject *arguments, PyObject *keywords) {
+    static char *names[] = {"name", "varies", NULL};
+    PyObject *name_object = NULL;
+    PyObject *varies_object = NULL;
+    const char *name = NULL;
+    if (!PyArg_ParseTupleAndKeywords(arguments, keywords, "OO:stream", names, &name_object,
+                                     &varies_object) ||
+        !to_text(name_object, "name", &name))
+        return NULL;
+    struct axis_names varies;
+    seedd_job *job = axis_names_read(varies_object, "varies", &varies) ? job_handle(self) : NULL;
+    seedd_generator *handle = NULL;
+    bool ok = job && succeeded(seedd_job_stream(job, name, varies.names, varies.count, &handle));
+    axis_names_release(&varies);
+    return ok ? generator_own(handle, self) : NULL;
+}
+
+static PyObject *bind_thread(PyObject *self, PyObject *Py_UNUSED(none)) {
+    seedd_job *job = job_handle(self);
+    if (job)
+        seedd_job_bind_thread(job);
+    return none_if(job);
+}
+
+static PyObject *unbind_thread(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(none)) {
+    seedd_job_bind_thread(NULL);
+    Py_RETURN_NONE;
+}
+
+static PyObject *default_generator(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(none)) {
+    return generator_borrow(NULL);
+}
+
+PyMethodDef job_functions[] = {
+    {"default_generator", default_generator, METH_NOARGS,
+     "default_generator()\n--\n\nThe default generator of whichever rank uses it."},
+    {"unbind_thread", unbind_thread, METH_NOARGS,
+     "unbind_thread()\n--\n\nUndoes Job.bind_thread for the calling thread."},
+    {0},
+};
+
+static PyMethodDef methods[] = {
+    {"stream", WITH_KEYWORDS(stream),
+     "stream($self, /, name, varies)\n--\n\n"
+     "Opens a named stream. Ranks that differ on an axis in `varies` get different values."},
+    {"coordinate", coordinate, METH_O,
+     "coordinate($self, axis, /)\n--\n\nThis rank's position on a mesh axis."},
+    {"bind_thread", bind_thread, METH_NOARGS,
+     "bind_thread($self, /)\n--\n\nMakes this the rank whose default generator the thread uses."},
+    {"close", close_job, METH_NOARGS,
+     "close($self, /)\n--\n\nLeaves the job, and ends any wait on it. Streams stay usable."},
+    {0},
+};
+
+static PyGetSetDef properties[] = {
+    {"name", get_name, NULL, "The job's name.", NULL},
+    {"seed", get_seed, NULL, "The root seed, given or drawn.", NULL},
+    {"rank", get_rank, NULL, "This rank.", NULL},
+    {"world_size", get_world_size, NULL, "The number of ranks.", NULL},
+    {"mesh", get_mesh, NULL, "Each axis's size, slowest first.", NULL},
+    {"generator", get_generator, NULL, "The default generator, which varies over every axis.",
+     NULL},
+    {"closed", get_closed, NULL, "Whether close has been called.", NULL},
+    {0},
+};
+
+PyObject *job_type_create(void) {
+    if (pthread_atfork(NULL, NULL, forget_holders))
+        return PyErr_NoMemory();
+    PyType_Slot slots[] = {{Py_tp_new, create},
+                           {Py_tp_dealloc, destroy},
+                           {Py_tp_methods, methods},
+                           {Py_tp_getset, properties},
+                           {0}};
+    PyType_Spec spec = {.name = "seedd._native.Job",
+                        .basicsize = sizeof(struct job),
+                        .flags = Py_TPFLAGS_DEFAULT | Py_TPFLAGS_BASETYPE,
+                        .slots = slots};
+    PyObject *type = PyType_FromSpec(&spec);
+    if (type && !type_add_methods(type, broadcast_methods))
+        Py_CLEAR(type);
+    return type;
+}

@@ -1,0 +1,71 @@
+#include "module.h"
+
+#include "broadcast.h"
+#include "generator.h"
+#include "job.h"
+#include "sampler.h"
+#include "seed.h"
+#include "slots.h"
+
+bool type_add_methods(PyObject *type, PyMethodDef *methods) {
+    bool ok = true;
+    for (PyMethodDef *method = methods; ok && method->ml_name; method++) {
+        PyObject *descriptor = PyDescr_NewMethod((PyTypeObject *)type, method);
+        ok = descriptor && PyObject_SetAttrString(type, method->ml_name, descriptor) == 0;
+        Py_XDECREF(descriptor);
+    }
+    return ok;
+}
+
+void instance_free(PyObject *self) {
+    PyTypeObject *type = Py_TYPE(self);
+    ((freefunc)PyType_GetSlot(type, Py_tp_free))(self);
+    Py_DECREF(type);
+}
+
+/* Takes the reference to `value`, which may be a failure's NULL. */
+static bool add(PyObject *module, const char *name, PyObject *value) {
+    bool ok = PyModule_AddObjectRef(module, name, value) == 0;
+    Py_XDECREF(value);
+    return ok;
+}
+
+#define ADD_CONSTANT(module, name) add(module, #name, PyLong_FromUnsignedLongLong(SEEDD_##name))
+
+static bool add_constants(PyObject *module) {
+    return add(module, "__version__", PyUnicode_FromString(SEEDD_VERSION)) &&
+           ADD_CONSTANT(module, OFFSETS_PER_STEP) && ADD_CONSTANT(module, FIRST_FILLER_ROW) &&
+           ADD_CONSTANT(module, XAVIER_UNIFORM) && ADD_CONSTANT(module, XAVIER_NORMAL) &&
+           ADD_CONSTANT(module, KAIMING_UNIFORM) && ADD_CONSTANT(module, KAIMING_NORMAL) &&
+           ADD_CONSTANT(module, KAIMING_UNIFORM_FAN_OUT) &&
+           ADD_CONSTANT(module, KAIMING_NORMAL_FAN_OUT);
+}
+
+static bool add_types(PyObject *module) {
+    return add(module, "Status", status_type_create()) &&
+           add(module, "Generator", generator_type_create()) &&
+           add(module, "Job", job_type_create()) && add(module, "Sampler", sampler_type_create());
+}
+
+static bool add_functions(PyObject *module) {
+    PyMethodDef *tables[] = {broadcast_functions, job_functions, seed_functions, slots_functions};
+    for (size_t i = 0; i < sizeof tables / sizeof *tables; i++) {
+        if (PyModule_AddFunctions(module, tables[i]) < 0)
+            return false;
+    }
+    return true;
+}
+
+PyMODINIT_FUNC PyInit__native(void);
+PyMODINIT_FUNC PyInit__native(void) {
+    static PyModuleDef definition = {
+        .m_base = PyModuleDef_HEAD_INIT,
+        .m_name = "seedd._native",
+        .m_doc = "The binding of libseedd.",
+        .m_size = -1,
+    };
+    PyObject *module = PyModule_Create(&definition);
+    if (module && !(add_constants(module) && add_types(module) && add_functions(module)))
+        Py_CLEAR(module);
+    return module;
+}

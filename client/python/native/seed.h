@@ -1,0 +1,6 @@
+/* The function behind seedd.seed_ and seedd.make_seed. */
+#pragma once
+
+#include <Python.h>
+
+extern PyMethodDef seed_functions[];

@@ -1,0 +1,63 @@
+"""Tests use the package of the build folder in SEEDD_BUILD, and a daemon of their own."""
+
+import os
+import socket
+import subprocess
+import sys
+import tempfile
+import time
+import uuid
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parents[2]
+BUILD = Path(os.environ.setdefault("SEEDD_BUILD", str(ROOT / "build/release"))).resolve()
+PACKAGE = BUILD / "client/python/seedd"
+
+if not (PACKAGE / "_native.abi3.so").exists():
+    raise pytest.UsageError(f"{BUILD} has no Python package: run ./dev test, or set SEEDD_BUILD")
+sys.path.insert(0, str(PACKAGE.parent))
+os.environ["PYTHONPATH"] = os.pathsep.join(
+    filter(None, [str(PACKAGE.parent), os.environ.get("PYTHONPATH")])
+)
+
+# Tests that run inside a cluster job must not take its rank for their own.
+for name in list(os.environ):
+    if name.startswith(("SLURM_", "OMPI_", "PMIX_", "TORCHELASTIC_", "MASTER_")) or name in (
+        "RANK",
+        "WORLD_SIZE",
+        "SEEDD_JOB",
+    ):
+        del os.environ[name]
+
+
+def wait_for_listener(process, path):
+    deadline = time.monotonic() + 60
+    while process.poll() is None and time.monotonic() < deadline:
+        with socket.socket(socket.AF_UNIX) as probe:
+            if probe.connect_ex(path) == 0:
+                return
+        time.sleep(0.02)
+    pytest.fail(f"the daemon is not listening; its exit status is {process.returncode}")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def daemon():
+    """The socket of a daemon that all tests, and the processes they start, use by default."""
+    # pytest's own folders can be too long for a socket path.
+    with tempfile.TemporaryDirectory(dir="/tmp") as folder, pytest.MonkeyPatch.context() as patch:
+        path = f"{folder}/socket"
+        patch.setenv("SEEDD_SOCKET", path)
+        with subprocess.Popen([PACKAGE / "seedd", "--socket", path, "--state-dir", folder]) as run:
+            try:
+                wait_for_listener(run, path)
+                yield path
+            finally:
+                run.terminate()
+
+
+@pytest.fixture
+def job_name():
+    """A name that no other test's job has."""
+    return f"test-{uuid.uuid4().hex}"
