@@ -1,7 +1,13 @@
 kernels_includes = include_directories('..', 'include')
-kernels_sources = files(
-  'cpu/isa.c',
+draw_sources = files(
+  'bounds.c',
   'key.c',
+  'layout.c',
+  'recipe.c',
+  'truncation.c',
+)
+subdir('cpu')
+kernels_sources = draw_sources + files(
   'torch/fill.c',
   'torch/randperm.c',
   'torch/twister.c',
@@ -11,6 +17,7 @@ kernels_needs = [math, threads, xxhash.partial_dependency(compile_args: true, in
 kernels_library = static_library('kernels', kernels_sources,
   include_directories: kernels_includes,
   dependencies: kernels_needs,
+  link_with: backends,
   pic: true,
 )
 kernels = declare_dependency(

@@ -1,6 +1,7 @@
 client_sources += files(
   'copy.c',
   'device.c',
+  'draw.c',
   'driver.c',
 )
 

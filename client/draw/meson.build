@@ -1,2 +1,10 @@
-client_sources += files(
+plan_sources = files(
+  'plan.c',
+  'request.c',
+)
+client_sources += plan_sources + files(
+  'distributions.c',
+  'initialize.c',
+  'permutation.c',
+  'run.c',
 )

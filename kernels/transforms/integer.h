@@ -1,0 +1,61 @@
+/* Raw bits, integers in a range, and stochastic rounding. Compilers vectorise these plain loops. */
+#pragma once
+
+#include "kernels/transforms/transform.h"
+
+LANES_INLINE uint64_t multiply_high(uint64_t a, uint64_t b) {
+#ifdef __CUDACC__
+    return __umul64hi(a, b);
+#else
+    return (uint64_t)((unsigned __int128)a * b >> 64);
+#endif
+}
+
+/* multiply_high for a 32-bit factor, from products that vector units have. */
+LANES_INLINE uint32_t scale_fraction(uint64_t fraction, uint32_t factor) {
+    uint64_t low = (uint64_t)(uint32_t)fraction * factor;
+    return (uint32_t)(((uint64_t)(uint32_t)(fraction >> 32) * factor + (low >> 32)) >> 32);
+}
+
+TRANSFORM(bits) {
+    memcpy(out, random, count * integer_bytes(dtype));
+}
+
+/* Each reads its words as a fraction and takes the whole part of fraction * range. */
+TRANSFORM(randint_32) {
+    for (size_t i = 0; i < count; i++) {
+        uint64_t product = load_integer(random, i, 4) * (uint32_t)p->integer.range;
+        store_integer(out, i, integer_bytes(dtype), p->integer.low + (uint32_t)(product >> 32));
+    }
+}
+
+TRANSFORM(randint_64) {
+    for (size_t i = 0; i < count; i++) {
+        uint32_t above = scale_fraction(load_integer(random, i, 8), (uint32_t)p->integer.range);
+        store_integer(out, i, integer_bytes(dtype), p->integer.low + above);
+    }
+}
+
+TRANSFORM(randint_128) {
+    for (size_t i = 0; i < count; i++) {
+        uint64_t high = load_integer(random, 2 * i + 1, 8);
+        uint64_t from_low = multiply_high(load_integer(random, 2 * i, 8), p->integer.range);
+        bool carry = high * p->integer.range + from_low < from_low;
+        uint64_t above = multiply_high(high, p->integer.range) + carry;
+        store_integer(out, i, integer_bytes(dtype), p->integer.low + above);
+    }
+}
+
+TRANSFORM(round) {
+    for (size_t i = 0; i < count; i++) {
+        uint32_t bits = (uint32_t)load_integer(in, i, 4);
+        uint32_t rounded = (bits + (uint32_t)load_integer(random, i, 2)) >> 16;
+        store_integer(out, i, 2, (bits & 0x7fffffffU) > 0x7f800000U ? 0x7fffU : rounded);
+    }
+}
+
+/* Its words are not Philox's, but the entries that permutation.h found. */
+TRANSFORM(permutation) {
+    for (size_t i = 0; i < count; i++)
+        store_integer(out, i, integer_bytes(dtype), load_integer(random, i, 8));
+}

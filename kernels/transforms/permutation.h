@@ -1,0 +1,45 @@
+/* A keyed bijection on [0, n): a Feistel network on a slightly larger rectangle, applied again
+ * until the result is below n. Its key is the block draw_block(key, n, row). */
+#pragma once
+
+#include "kernels/transforms/transform.h"
+
+LANES_INLINE uint32_t permutation_hash(uint32_t half, uint32_t key) {
+    uint32_t x = (half ^ key) * 0xD2511F53U;
+    return (x ^ x >> 15) * 0xCD9E8D57U;
+}
+
+/* Additions, not XORs, which would give only even permutations. */
+LANES_INLINE void permutation_round(const struct permutation_shape *shape, const uint32_t key[4],
+                                    uint32_t round, uint32_t *left, uint32_t *right) {
+    uint32_t hash = permutation_hash(*right, key[0] + round * (key[1] | 1U));
+    uint32_t sum = *left + (hash >> (32 - shape->left_bits));
+    *left = sum - shape->left_size < sum ? sum - shape->left_size : sum;
+    hash = permutation_hash(*left, key[2] + round * (key[3] | 1U));
+    *right = (*right + (hash >> (32 - shape->right_bits))) & ~0U >> (32 - shape->right_bits);
+}
+
+LANES_INLINE void permutation_split(const struct permutation_shape *shape, uint64_t position,
+                                    uint32_t *left, uint32_t *right) {
+    *left = (uint32_t)(position >> shape->right_bits);
+    *right = (uint32_t)position & ~0U >> (32 - shape->right_bits);
+}
+
+LANES_INLINE uint64_t permutation_join(const struct permutation_shape *shape, uint32_t left,
+                                       uint32_t right) {
+    return (uint64_t)left << shape->right_bits | right;
+}
+
+/* `position` is below n, or on the way from one that is. */
+LANES_INLINE uint64_t permutation_entry(const struct permutation_shape *shape,
+                                        const uint32_t key[4], uint64_t position) {
+    uint32_t left;
+    uint32_t right;
+    permutation_split(shape, position, &left, &right);
+    do {
+        for (uint32_t round = 0; round < shape->rounds; round++)
+            permutation_round(shape, key, round, &left, &right);
+        position = permutation_join(shape, left, right);
+    } while (position >= shape->n);
+    return position;
+}
