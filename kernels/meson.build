@@ -13,6 +13,7 @@ kernels_sources = draw_sources + files(
   'torch/twister.c',
 )
 kernels_needs = [math, threads, xxhash.partial_dependency(compile_args: true, includes: true)]
+subdir('fingerprint')
 
 kernels_library = static_library('kernels', kernels_sources,
   include_directories: kernels_includes,

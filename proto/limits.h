@@ -7,6 +7,9 @@
 #define LIMIT_MESH_AXES 8
 #define LIMIT_WORLD_SIZE (1 << 20)
 
+/* The tensors of one broadcast or verify. */
+#define LIMIT_NAMED_TENSORS (1 << 22)
+
 /* A rank's streams, and the bytes of all their names. */
 #define LIMIT_STREAMS (1 << 18)
 #define LIMIT_STREAM_NAME_BYTES (64 << 20)

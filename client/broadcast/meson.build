@@ -1,2 +1,3 @@
 client_sources += files(
+  'fingerprint.c',
 )

@@ -75,11 +75,11 @@ static seedd_status upload(const void *block, const seedd_tensor *tensor, void *
         return device_copy(tensor->data, block, bytes, stream);
 
     void *packed = NULL;
-    TRY(runtime_status(cudaMallocAsync(&packed, bytes, stream), "allocate GPU memory"));
+    TRY(device_allocate_on_stream(bytes, &packed, stream));
     seedd_status status = device_copy(packed, block, bytes, stream);
     if (status == SEEDD_OK)
         status = device_unpack(packed, tensor, stream);
-    cudaFreeAsync(packed, stream);
+    device_free_on_stream(packed, stream);
     return status;
 }
 

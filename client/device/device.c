@@ -76,6 +76,14 @@ void device_free(void *pointer) {
         cudaFree(pointer);
 }
 
+seedd_status device_allocate_on_stream(size_t bytes, void **pointer, void *stream) {
+    return runtime_status(cudaMallocAsync(pointer, bytes, stream), "allocate GPU memory");
+}
+
+void device_free_on_stream(void *pointer, void *stream) {
+    cudaFreeAsync(pointer, stream);
+}
+
 seedd_status device_launch(gpu_kernel kernel, const void *params, uint64_t threads, void *stream) {
     if (threads == 0)
         return SEEDD_OK;

@@ -22,6 +22,10 @@ seedd_status device_allocate(size_t bytes, void **pointer);
 /* Waits for all work on the GPU. */
 void device_free(void *pointer);
 
+/* Memory for the work that is enqueued between the two calls. Neither waits. */
+seedd_status device_allocate_on_stream(size_t bytes, void **pointer, void *stream);
+void device_free_on_stream(void *pointer, void *stream);
+
 /* Enqueues a kernel on a grid of at most `threads`, rounded up to whole blocks, so the kernel must
  * loop. `params` is copied before the call returns. */
 seedd_status device_launch(gpu_kernel kernel, const void *params, uint64_t threads, void *stream);

@@ -66,6 +66,29 @@ GPU_FUNCTION uint64_t gpu_multiply_high(uint64_t a, uint64_t b) {
 #endif
 }
 
+/* Reads memory that no thread of the kernel writes. */
+GPU_FUNCTION gpu_wide gpu_load_wide(const void *address) {
+#ifdef __CUDACC__
+    uint4 words = __ldg((const uint4 *)address);
+    gpu_wide wide = {{words.x, words.y, words.z, words.w}};
+    return wide;
+#else
+    return *(const gpu_wide *)address;
+#endif
+}
+
+/* Adds each thread's value to `sum`. All 32 threads of a warp call it together, with one `sum`. */
+GPU_FUNCTION void gpu_add_from_warp(uint64_t *sum, uint64_t value) {
+#ifdef __CUDACC__
+    for (int distance = 16; distance > 0; distance /= 2)
+        value += __shfl_xor_sync(0xFFFFFFFFU, value, distance);
+    if (threadIdx.x % 32 == 0)
+        atomicAdd((unsigned long long *)sum, value);
+#else
+    *sum += value;
+#endif
+}
+
 /* For a dividend below 2^63. */
 GPU_FUNCTION uint64_t gpu_divide(uint64_t dividend, const struct gpu_divisor *divisor) {
     return (gpu_multiply_high(dividend, divisor->multiplier) + dividend) >> divisor->shift;

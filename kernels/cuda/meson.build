@@ -1,6 +1,7 @@
 # C files that define kernels with GPU_KERNEL.
 gpu_kernel_sources = files(
   'copy.c',
+  'fingerprint.c',
 )
 
 nvcc = find_program('nvcc', '/usr/local/cuda/bin/nvcc', required: get_option('cuda'))

@@ -1,6 +1,7 @@
 # Each runs on the stand-in runtime, and on a GPU where there is one.
 gpu_tests = [
   'copy',
+  'fingerprint',
 ]
 gpu_test_support = files(
   'harness.c',

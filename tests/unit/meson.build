@@ -1,4 +1,5 @@
 unit_tests = [
+  'fingerprint',
   'generator',
   'page',
   'stream_table',
