@@ -17,6 +17,22 @@ struct block {
     size_t count;
 };
 
+union double_bits {
+    double value;
+    uint64_t bits;
+};
+
+/* AVX2 converts no 64-bit integers, but those below 2^52 are the low bits of their sum with it. */
+static const union double_bits two_to_52 = {0x1p52};
+
+static inline double exact_f64(uint64_t integer) {
+    return (union double_bits){.bits = two_to_52.bits | integer}.value - two_to_52.value;
+}
+
+static inline uint64_t nearest_integer(double value) {
+    return (union double_bits){value + two_to_52.value}.bits - two_to_52.bits;
+}
+
 static inline uint64_t low_53_bits(const uint32_t *words, size_t i) {
     return twister_pair(words, i) & ((UINT64_C(1) << 53) - 1);
 }
@@ -36,9 +52,8 @@ static inline uint64_t range_of(const struct distribution *distribution) {
 
 static inline void uniform_f64(struct block block, double low, double high) {
     for (size_t i = 0; i < block.count; i++) {
-        /* By halves, since AVX2 converts no 64-bit integers. The sum is exact. */
         uint64_t bits = low_53_bits(block.words, i);
-        double unit = (int32_t)(bits >> 26) * 0x1p-27 + (int32_t)(bits & 0x3ffffff) * 0x1p-53;
+        double unit = exact_f64(bits >> 1) * 0x1p-52 + exact_f64(bits & 1) * 0x1p-53;
         double value = fma(unit, high - low, low);
         ((unaligned_f64 *)block.out)[i] = value == high ? low : value;
     }
@@ -56,7 +71,7 @@ static inline void uniform_narrow(struct block block, seedd_dtype dtype, float l
     }
 }
 
-/* Both loops divide by a multiplication, which leaves the quotient short by one at most. */
+/* Both loops divide by a multiplication, in a way that leaves the quotient short by one at most. */
 static inline void randint(struct block block, int bytes, uint64_t low, uint64_t range) {
     if (range < WIDE_RANGE) {
         uint32_t divisor = (uint32_t)range;
@@ -69,10 +84,12 @@ static inline void randint(struct block block, int bytes, uint64_t low, uint64_t
         }
         return;
     }
-    uint64_t reciprocal = UINT64_MAX / range;
+    /* The quotient is below 2^36, so f64 finds it to a small fraction. */
+    double reciprocal = 0x1p12 / (double)range;
     for (size_t i = 0; i < block.count; i++) {
         uint64_t pair = twister_pair(block.words, i);
-        uint64_t rest = pair - (uint64_t)(((__uint128_t)pair * reciprocal) >> 64) * range;
+        uint64_t quotient = nearest_integer(exact_f64(pair >> 12) * reciprocal + 0.25);
+        uint64_t rest = pair - (quotient - (quotient != 0)) * range;
         store_integer(block.out + i * bytes, bytes,
                       low + (rest - range < rest ? rest - range : rest));
     }
@@ -88,12 +105,10 @@ static inline void bernoulli(struct block block, int bytes, uint64_t one, double
  * keeps its sign, and one that is not finite becomes NaN. */
 static inline void dropout_f64(struct block block, double keep) {
     int64_t threshold = threshold_of(keep);
-    union {
-        double value;
-        uint64_t bits;
-    } scale = {1 / keep}, factor;
+    union double_bits scale = {1 / keep};
     for (size_t i = 0; i < block.count; i++) {
-        factor.bits = scale.bits & -(uint64_t)succeeds(block.words, i, threshold);
+        union double_bits factor = {.bits = scale.bits &
+                                            -(uint64_t)succeeds(block.words, i, threshold)};
         ((unaligned_f64 *)block.out)[i] = ((const unaligned_f64 *)block.in)[i] * factor.value;
     }
 }
@@ -137,8 +152,8 @@ static inline void fill_integer(struct block block, const struct distribution *d
 }
 
 /* Each case passes a constant, and so gets loops of its own. */
-VECTORIZED static void transform(struct block block, const struct distribution *distribution,
-                                 seedd_dtype dtype) {
+static inline void transform(struct block block, const struct distribution *distribution,
+                             seedd_dtype dtype) {
     switch (dtype) {
     case SEEDD_F32:
         fill_narrow(block, distribution, SEEDD_F32);
@@ -174,8 +189,8 @@ static size_t words_per_element(const struct distribution *distribution, seedd_d
     return 2;
 }
 
-void torch_fill(struct twister *twister, const struct distribution *distribution, seedd_dtype dtype,
-                const void *in, void *out, size_t count) {
+static inline void fill(struct twister *twister, const struct distribution *distribution,
+                        seedd_dtype dtype, const void *in, void *out, size_t count) {
     _Alignas(64) uint32_t words[2 * TORCH_FILL_ELEMENTS];
     size_t word_count = count * words_per_element(distribution, dtype);
     /* Dropout at 0 and at 1 draws nothing. */
@@ -189,3 +204,8 @@ void torch_fill(struct twister *twister, const struct distribution *distribution
         twister_draw(twister, words, word_count);
     transform((struct block){words, in, out, count}, distribution, dtype);
 }
+
+VECTORIZE(torch_fill, fill,
+          (struct twister * twister, const struct distribution *distribution, seedd_dtype dtype,
+           const void *in, void *out, size_t count),
+          twister, distribution, dtype, in, out, count)

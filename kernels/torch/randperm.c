@@ -8,6 +8,7 @@
 
 enum {
     INSIDE_OUT_FROM = UINT32_MAX / 20, /* PyTorch changes its method at this n */
+    CACHED = 1 << 17,                  /* up to this n, prefetching costs more than it saves */
     BLOCK = 1024,
     AHEAD = 64 /* swaps between a prefetch and its use */
 };
@@ -27,7 +28,7 @@ static inline int64_t least(int64_t a, int64_t b) {
 
 /* Turns words into the targets i + word % (n - i), from i = first on. The quotient of two 32-bit
  * numbers never rounds up to an integer in f64, and it fits in i32 since n - i is at least 2. */
-VECTORIZED static void find_targets(uint32_t *words, int32_t count, int32_t first, int32_t n) {
+static inline void find_targets(uint32_t *words, int32_t count, int32_t first, int32_t n) {
     for (int32_t k = 0; k < count; k++) {
         int32_t left = n - first - k;
         uint32_t quotient = (uint32_t)(int32_t)((double)words[k] / left);
@@ -35,7 +36,7 @@ VECTORIZED static void find_targets(uint32_t *words, int32_t count, int32_t firs
     }
 }
 
-VECTORIZED static void write_identity(struct vector work, int32_t n) {
+static inline void write_identity(struct vector work, int32_t n) {
     if (work.stride == 4) {
         for (int32_t i = 0; i < n; i++)
             ((unaligned_u32 *)work.data)[i] = (uint32_t)i;
@@ -61,7 +62,8 @@ static inline void shuffle_forward(struct twister *twister, struct vector work, 
         int64_t count = least(BLOCK, swaps - first);
 #pragma GCC unroll 4
         for (int64_t k = 0; k < count; k++) {
-            __builtin_prefetch(entry(work, targets[k + AHEAD]), 1);
+            if (n > CACHED)
+                __builtin_prefetch(entry(work, targets[k + AHEAD]), 1);
             unaligned_u32 *target = entry(work, targets[k]);
             uint32_t settled = *target;
             *target = *(unaligned_u32 *)entry(work, first + k);
@@ -90,8 +92,8 @@ static void shuffle_inside_out(struct twister *twister, struct vector out, int b
     }
 }
 
-__attribute__((flatten)) void torch_randperm(struct twister *twister, void *out, int64_t n,
-                                             int bytes, int64_t stride) {
+static inline void randperm(struct twister *twister, void *out, int64_t n, int bytes,
+                            int64_t stride) {
     struct vector vector = {out, stride};
     if (n == 0)
         return;
@@ -105,3 +107,7 @@ __attribute__((flatten)) void torch_randperm(struct twister *twister, void *out,
     else
         shuffle_forward(twister, vector, vector, 4, (int32_t)n);
 }
+
+VECTORIZE(torch_randperm, randperm,
+          (struct twister * twister, void *out, int64_t n, int bytes, int64_t stride), twister, out,
+          n, bytes, stride)

@@ -29,7 +29,7 @@ static inline uint32_t temper(uint32_t word) {
 }
 
 /* A word depends on none of the 226 new words before it, so both loops vectorise. */
-VECTORIZED static void refill(uint32_t *words) {
+static inline void refill(uint32_t *words) {
     for (int i = 0; i < NEAR; i++)
         words[i] = twist(words[i], words[i + 1], words[i + FAR]);
     for (int i = NEAR; i < TWISTER_WORDS - 1; i++)
@@ -37,13 +37,13 @@ VECTORIZED static void refill(uint32_t *words) {
     words[TWISTER_WORDS - 1] = twist(words[TWISTER_WORDS - 1], words[0], words[FAR - 1]);
 }
 
-VECTORIZED static void temper_all(const uint32_t *restrict words, uint32_t *restrict out,
-                                  size_t count) {
+static inline void temper_all(const uint32_t *restrict words, uint32_t *restrict out,
+                              size_t count) {
     for (size_t i = 0; i < count; i++)
         out[i] = temper(words[i]);
 }
 
-void twister_draw(struct twister *restrict twister, uint32_t *restrict out, size_t count) {
+static inline void draw(struct twister *restrict twister, uint32_t *restrict out, size_t count) {
     while (count > 0) {
         if (twister->used == TWISTER_WORDS) {
             refill(twister->words);
@@ -58,3 +58,7 @@ void twister_draw(struct twister *restrict twister, uint32_t *restrict out, size
         count -= taken;
     }
 }
+
+VECTORIZE(twister_draw, draw,
+          (struct twister *restrict twister, uint32_t *restrict out, size_t count), twister, out,
+          count)
