@@ -14,7 +14,7 @@ def _become(name: str) -> NoReturn:
     for number in (signal.SIGPIPE, signal.SIGXFSZ):
         signal.signal(number, signal.SIG_DFL)
     program = Path(_native.__file__).with_name(name)
-    os.execv(program, [program, *sys.argv[1:]])
+    os.execv(program, [name, *sys.argv[1:]])
 
 
 def seedctl() -> NoReturn:
