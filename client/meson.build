@@ -2,6 +2,7 @@ client_includes = include_directories('..', 'include')
 client_needs = [kernels, proto, threads]
 client_sources = files(
   'options.c',
+  'seed_op.c',
   'slots.c',
   'tensor.c',
 )
@@ -10,6 +11,7 @@ subdir('device')
 subdir('draw')
 subdir('generator')
 subdir('job')
+subdir('sampler')
 subdir('torch_cpu')
 
 # seedctl and the unit tests reach functions that the shared library hides.

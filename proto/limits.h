@@ -13,3 +13,7 @@
 /* A rank's streams, and the bytes of all their names. */
 #define LIMIT_STREAMS (1 << 18)
 #define LIMIT_STREAM_NAME_BYTES (64 << 20)
+
+/* A sampler's data set and global batch, in samples. */
+#define LIMIT_SAMPLER_SAMPLES (1LL << 60)
+#define LIMIT_SAMPLER_BATCH (1LL << 40)

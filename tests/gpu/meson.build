@@ -1,6 +1,7 @@
 # Each runs on the stand-in runtime, and on a GPU where there is one.
 gpu_tests = [
   'copy',
+  'host_made',
   'fingerprint',
 ]
 gpu_test_support = files(

@@ -17,3 +17,7 @@
         cr_assert_not_null(strstr(seedd_error_message(), words), "\"%s\" is not in: %s", words,    \
                            seedd_error_message());                                                 \
     } while (0)
+
+/* The array starts with these values. */
+#define assert_values(array, type, ...)                                                            \
+    cr_assert_arr_eq(array, ((type[]){__VA_ARGS__}), sizeof((type[]){__VA_ARGS__}))

@@ -3,6 +3,8 @@ unit_tests = [
   'generator',
   'page',
   'stream_table',
+  'sampler',
+  'seed_op',
   'slots',
   'tensor',
 ]
@@ -12,3 +14,8 @@ foreach name : unit_tests
     timeout: 300,
   )
 endforeach
+test('torch_cpu',
+  executable('test_torch_cpu', 'test_torch_cpu.c', dependencies: [client, criterion, dependency('zlib')]),
+  suite: 'unit',
+  timeout: 300,
+)

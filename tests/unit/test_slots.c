@@ -4,9 +4,6 @@
 
 TestSuite(slots, .timeout = 60);
 
-#define assert_values(array, ...)                                                                  \
-    cr_assert_arr_eq(array, ((int64_t[]){__VA_ARGS__}), sizeof((int64_t[]){__VA_ARGS__}))
-
 static const int64_t with_empty[] = {0, 3, 0, 0, 2, 1, 0};
 
 Test(slots, a_slot_starts_at_the_sum_of_the_lengths_before_it) {
@@ -14,8 +11,8 @@ Test(slots, a_slot_starts_at_the_sum_of_the_lengths_before_it) {
     int64_t bytes[8];
     assert_ok(seedd_slots_starts(with_empty, 7, 12, rows, NULL));
     assert_ok(seedd_slots_starts(with_empty, 7, 12, NULL, bytes));
-    assert_values(rows, 0, 0, 3, 3, 3, 5, 6, 6);
-    assert_values(bytes, 0, 0, 36, 36, 36, 60, 72, 72);
+    assert_values(rows, int64_t, 0, 0, 3, 3, 3, 5, 6, 6);
+    assert_values(bytes, int64_t, 0, 0, 36, 36, 36, 60, 72, 72);
 }
 
 Test(slots, every_window_is_a_slice_of_the_whole) {
@@ -48,13 +45,13 @@ Test(slots, totals_pass_32_bits) {
     int64_t rows[4];
     int64_t bytes[4];
     assert_ok(seedd_slots_starts(lengths, 3, 8, rows, bytes));
-    assert_values(rows, 0, big + 2, big + 2, 4 * big + 2);
-    assert_values(bytes, 0, 8 * big + 16, 8 * big + 16, 32 * big + 16);
+    assert_values(rows, int64_t, 0, big + 2, big + 2, 4 * big + 2);
+    assert_values(bytes, int64_t, 0, 8 * big + 16, 8 * big + 16, 32 * big + 16);
     int64_t slots[4];
     int64_t indices[4];
     assert_ok(seedd_slots_indices(lengths, 3, big - 1, 4, slots, indices));
-    assert_values(slots, 0, 0, 0, 2);
-    assert_values(indices, big - 1, big, big + 1, 0);
+    assert_values(slots, int64_t, 0, 0, 0, 2);
+    assert_values(indices, int64_t, big - 1, big, big + 1, 0);
 }
 
 Test(slots, bad_lengths_are_refused_before_anything_is_written) {
@@ -69,9 +66,9 @@ Test(slots, bad_lengths_are_refused_before_anything_is_written) {
     assert_fails(seedd_slots_starts(huge, 1, -1, out, NULL), SEEDD_ERROR_ARGUMENT, "bytes_per_row");
     assert_fails(seedd_slots_starts(huge, -1, 1, out, NULL), SEEDD_ERROR_ARGUMENT, "negative");
     assert_fails(seedd_slots_starts(NULL, 1, 1, out, NULL), SEEDD_ERROR_ARGUMENT, "NULL");
-    assert_values(out, 7, 7, 7);
+    assert_values(out, int64_t, 7, 7, 7);
     assert_ok(seedd_slots_starts(huge, 1, 1, NULL, out));
-    assert_values(out, 0, INT64_MAX);
+    assert_values(out, int64_t, 0, INT64_MAX);
 }
 
 Test(slots, a_window_stays_inside_the_buffer) {

@@ -1,0 +1,4 @@
+client_sources += files(
+  'sampler.c',
+  'schedule.c',
+)
