@@ -10,7 +10,7 @@
 #include "client/generator/generator.h"
 #include "client/options.h"
 #include "kernels/dtype.h"
-#include "kernels/unaligned.h"
+#include "kernels/lanes/lanes.h"
 #include "proto/error.h"
 
 typedef seedd_status draw_function(seedd_generator *generator, const seedd_tensor *out,
@@ -48,7 +48,7 @@ static seedd_status upload(int64_t seed, const seedd_tensor *out, void *stream) 
     void *block = malloc(sizeof seed);
     if (!block)
         return FAIL(SEEDD_ERROR_MEMORY, "no memory for a seed");
-    store_integer(block, dtype_bytes(out->dtype), seed);
+    store_integer(block, 0, dtype_bytes(out->dtype), seed);
     return device_upload_owned(block, out, stream);
 }
 
@@ -58,7 +58,7 @@ static seedd_status write_seed(int64_t seed, const seedd_tensor *out, void *stre
                     seed);
     TRY(device_check_pointer(out->data, out->device, "out"));
     if (out->device.type == SEEDD_HOST) {
-        store_integer(out->data, dtype_bytes(out->dtype), seed);
+        store_integer(out->data, 0, dtype_bytes(out->dtype), seed);
         return SEEDD_OK;
     }
     int32_t previous = 0;

@@ -1,9 +1,9 @@
-#include <float.h>
 #include <stdlib.h>
 
 #include "client/device/device.h"
 #include "client/torch_cpu/state.h"
 #include "client/torch_cpu/walk.h"
+#include "kernels/bounds.h"
 #include "kernels/dtype.h"
 #include "kernels/torch/fill.h"
 #include "kernels/torch/randperm.h"
@@ -11,15 +11,6 @@
 
 #define REFUSE(...) FAIL(SEEDD_ERROR_UNSUPPORTED, "the torch-cpu engine " __VA_ARGS__)
 #define ADVICE ": use the default engine"
-
-/* The largest finite value of a real floating dtype, else 0. */
-static double largest_of(seedd_dtype dtype) {
-    static const double largest[DTYPE_COUNT] = {[SEEDD_F32] = FLT_MAX,
-                                                [SEEDD_F64] = DBL_MAX,
-                                                [SEEDD_F16] = 65504,
-                                                [SEEDD_BF16] = 0x1.fep127};
-    return largest[dtype];
-}
 
 static seedd_status check_options(const seedd_draw_options *options) {
     if (options->global_shape)
@@ -32,14 +23,9 @@ static seedd_status check_options(const seedd_draw_options *options) {
 }
 
 static seedd_status check_uniform(const struct distribution *uniform, seedd_dtype dtype) {
-    double largest = largest_of(dtype);
-    if (largest == 0)
-        return REFUSE("cannot draw uniform in %s", dtype_name(dtype));
-    if (uniform->low < -largest || uniform->high > largest ||
-        uniform->high - uniform->low > largest)
-        return REFUSE(
-            "needs the bounds %g and %g, and their distance, to fit in %s, as PyTorch does",
-            uniform->low, uniform->high, dtype_name(dtype));
+    if (uniform->high - uniform->low > dtype_largest(dtype))
+        return REFUSE("needs the distance from %g to %g to fit in %s, as PyTorch does",
+                      uniform->low, uniform->high, dtype_name(dtype));
     return SEEDD_OK;
 }
 

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "kernels/dtype.h"
-#include "kernels/unaligned.h"
+#include "kernels/torch/unaligned.h"
 
 struct walk walk_start(const seedd_tensor *tensor, const int64_t *strides, const int64_t *order) {
     int sorted[SEEDD_MAX_DIMS];

@@ -4,8 +4,8 @@
 
 #include "kernels/dtype.h"
 #include "kernels/torch/narrow.h"
+#include "kernels/torch/unaligned.h"
 #include "kernels/torch/vectorize.h"
-#include "kernels/unaligned.h"
 
 /* From this range on, randint spends two words on an element. */
 #define WIDE_RANGE (UINT64_C(1) << 28)

@@ -1,4 +1,5 @@
-/* f32, f16 and bf16 as bits, converted without branches so that the compiler vectorises loops. */
+/* f32, f16 and bf16 as bits, converted without branches so that the compiler vectorises plain
+ * loops, which it does not do over the scalar lane's conversions. */
 #pragma once
 
 #include <math.h>

@@ -3,8 +3,8 @@
 
 #include <string.h>
 
+#include "kernels/torch/unaligned.h"
 #include "kernels/torch/vectorize.h"
-#include "kernels/unaligned.h"
 
 enum {
     INSIDE_OUT_FROM = UINT32_MAX / 20, /* PyTorch changes its method at this n */
