@@ -15,6 +15,7 @@ native_sources = files(
   'native/draw_options.c',
   'native/draws.c',
   'native/errors.c',
+  'native/framework.c',
   'native/generator.c',
   'native/integers.c',
   'native/job.c',

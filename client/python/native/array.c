@@ -2,49 +2,13 @@
 
 #include <string.h>
 
-#include "dlpack_abi.h"
-
-/* The fields of _frameworks.Framework. */
-enum field {
-    EXCHANGE_API,
-    EXPORT,
-    IMMUTABLE,
-    TRACKS_GRADIENT,
-    GRADIENTS_ENABLED,
-    IS_NEGATED,
-    IS_CONJUGATED,
-    MARK_CHANGED,
-};
+#include "framework.h"
 
 /* What each way to see an array yields, besides the view. */
 struct found {
     DLDataType dtype;
     bool read_only;
 };
-
-static PyObject *field(const struct array *array, enum field index) {
-    PyObject *value = PyTuple_GetItem(array->framework, index);
-    return value == Py_None ? NULL : value;
-}
-
-static bool find_framework(struct array *array) {
-    static PyObject *by_type;
-    if (!by_type && !(by_type = PyDict_New()))
-        return false;
-    PyObject *type = (PyObject *)Py_TYPE(array->object);
-    array->framework = PyDict_GetItemWithError(by_type, type);
-    if (array->framework || PyErr_Occurred())
-        return array->framework;
-    PyObject *describe = package_attribute("seedd._frameworks", "describe");
-    PyObject *framework = describe ? PyObject_CallFunctionObjArgs(describe, type, NULL) : NULL;
-    /* Another thread may have got here first, and be using its entry. */
-    if (framework)
-        array->framework = PyObject_CallMethod(by_type, "setdefault", "OO", type, framework);
-    Py_XDECREF(array->framework);
-    Py_XDECREF(framework);
-    Py_XDECREF(describe);
-    return array->framework;
-}
 
 /* Replaces the framework's own exception with one that says what to do. */
 static bool explain_refusal(const struct array *array, const char *role) {
@@ -150,20 +114,25 @@ static bool view_managed(struct array *array, const char *role,
     return view_tensor(array, role, &managed->tensor, found);
 }
 
-static bool view_exchanged(struct array *array, const char *role,
-                           const struct dlpack_exchange *exchange, struct found *found) {
-    if (exchange->export_managed(array->object, &array->managed))
+static bool view_exchanged(struct array *array, const char *role, struct found *found) {
+    const struct dlpack_exchange *api = array->framework->exchange_api;
+    bool borrow = array->framework->always_writable && api->export_borrowed;
+    DLTensor borrowed;
+    if (borrow ? api->export_borrowed(array->object, &borrowed)
+               : api->export_managed(array->object, &array->managed))
         return explain_refusal(array, role);
-    if (!view_managed(array, role, array->managed, found))
+    if (!(borrow ? view_tensor(array, role, &borrowed, found)
+                 : view_managed(array, role, array->managed, found)))
         return false;
     const seedd_device *device = &array->tensor.device;
     return device->type == SEEDD_HOST ||
-           exchange->current_stream(kDLCUDA, device->index, &array->cuda_stream) == 0;
+           api->current_stream(kDLCUDA, device->index, &array->cuda_stream) == 0;
 }
 
 /* The capsule is never marked as used, so its own destructor releases the tensor. */
 static bool view_capsule(struct array *array, const char *role, struct found *found) {
-    PyObject *exported = PyObject_CallFunctionObjArgs(field(array, EXPORT), array->object, NULL);
+    PyObject *exported =
+        PyObject_CallFunctionObjArgs(array->framework->export, array->object, NULL);
     if (!exported)
         return explain_refusal(array, role);
     array->capsule = Py_NewRef(PyTuple_GetItem(exported, 0));
@@ -180,16 +149,10 @@ static bool view_capsule(struct array *array, const char *role, struct found *fo
 }
 
 static bool view(struct array *array, const char *role, struct found *found) {
-    PyObject *capsule = field(array, EXCHANGE_API);
-    const struct dlpack_exchange *exchange = NULL;
-    if (PyCapsule_IsValid(capsule, "dlpack_exchange_api"))
-        exchange = PyCapsule_GetPointer(capsule, "dlpack_exchange_api");
-    while (exchange && exchange->version.major != DLPACK_ABI_MAJOR)
-        exchange = exchange->older;
-    if (exchange)
-        return view_exchanged(array, role, exchange, found);
-    return field(array, EXPORT) ? view_capsule(array, role, found)
-                                : view_buffer(array, role, found);
+    if (array->framework->exchange_api)
+        return view_exchanged(array, role, found);
+    return array->framework->export ? view_capsule(array, role, found)
+                                    : view_buffer(array, role, found);
 }
 
 static bool set_dtype(struct array *array, const char *role, DLDataType dtype, unsigned elements) {
@@ -234,8 +197,7 @@ static bool set_dtype(struct array *array, const char *role, DLDataType dtype, u
 }
 
 /* 1 or 0, which is also the answer of a framework that has no such question; -1 on failure. */
-static int ask(const struct array *array, enum field question, PyObject *argument) {
-    PyObject *function = field(array, question);
+static int ask(PyObject *function, PyObject *argument) {
     if (!function)
         return 0;
     PyObject *answer = PyObject_CallFunctionObjArgs(function, argument, NULL);
@@ -249,9 +211,9 @@ static int ask(const struct array *array, enum field question, PyObject *argumen
 /* DLPack shows the memory of these views, which holds other values than they do. */
 static bool check_not_lazy(const struct array *array, const char *role) {
     seedd_dtype dtype = array->tensor.dtype;
-    int lazy = ask(array, IS_NEGATED, array->object);
+    int lazy = ask(array->framework->is_negated, array->object);
     if (!lazy && (dtype == SEEDD_COMPLEX64 || dtype == SEEDD_COMPLEX128))
-        lazy = ask(array, IS_CONJUGATED, array->object);
+        lazy = ask(array->framework->is_conjugated, array->object);
     if (lazy > 0)
         raise_error(SEEDD_ERROR_UNSUPPORTED,
                     "%s is a lazily conjugated or negated view: pass "
@@ -260,10 +222,26 @@ static bool check_not_lazy(const struct array *array, const char *role) {
     return !lazy;
 }
 
+/* A view of storage that was freed, as FSDP does, points to its offset from address 0. */
+static bool check_has_storage(const struct array *array, const char *role, DLDataType dtype) {
+    const uint64_t beyond_any_offset = UINT64_C(1) << 42;
+    uintptr_t address = (uintptr_t)array->tensor.data;
+    PyObject *function = array->framework->storage_offset;
+    if (!function || address == 0 || address >= beyond_any_offset)
+        return true;
+    PyObject *answer = PyObject_CallFunctionObjArgs(function, array->object, NULL);
+    size_t offset = answer ? PyLong_AsSize_t(answer) : 0;
+    Py_XDECREF(answer);
+    return !PyErr_Occurred() &&
+           (address != offset * (dtype.bits / 8) ||
+            raise_error(SEEDD_ERROR_ARGUMENT, "the storage of %s was freed: restore it first",
+                        role));
+}
+
 static bool check_no_gradient(const struct array *array, const char *role) {
-    int tracked = ask(array, TRACKS_GRADIENT, array->object);
+    int tracked = ask(array->framework->tracks_gradient, array->object);
     if (tracked > 0)
-        tracked = ask(array, GRADIENTS_ENABLED, NULL);
+        tracked = ask(array->framework->gradients_enabled, NULL);
     if (tracked > 0)
         raise_error(SEEDD_ERROR_ARGUMENT,
                     "%s requires grad, and autograd cannot see this call: make it under no_grad(), "
@@ -273,16 +251,23 @@ static bool check_no_gradient(const struct array *array, const char *role) {
 }
 
 static bool check_writable(const struct array *array, const char *role, bool read_only) {
-    return (!read_only && field(array, IMMUTABLE) != Py_True) ||
+    return (!read_only && !array->framework->immutable) ||
            raise_error(SEEDD_ERROR_ARGUMENT, "%s is read-only: pass a writable copy", role);
 }
 
 bool array_open(struct array *array, PyObject *object, const char *role, enum access access,
                 unsigned elements) {
-    *array = (struct array){.object = object};
+    /* Clearing the whole structure would show in the time of a small draw. */
+    array->tensor.device = (seedd_device){SEEDD_HOST, 0};
+    array->cuda_stream = NULL;
+    array->object = object;
+    array->buffer.obj = array->capsule = NULL;
+    array->managed = NULL;
+    array->framework = framework_of(object);
     struct found found = {0};
-    bool ok = find_framework(array) && view(array, role, &found) &&
+    bool ok = array->framework && view(array, role, &found) &&
               set_dtype(array, role, found.dtype, elements) && check_not_lazy(array, role) &&
+              check_has_storage(array, role, found.dtype) &&
               (!(access & ACCESS_WRITE) || check_writable(array, role, found.read_only)) &&
               (!(access & ACCESS_UNTRACKED) || check_no_gradient(array, role));
     if (!ok)
@@ -300,10 +285,10 @@ void array_close(struct array *array) {
 }
 
 bool array_mark_changed(const struct array *array) {
-    if (!field(array, MARK_CHANGED))
+    if (!array->framework->mark_changed)
         return true;
     PyObject *arrays = PyTuple_Pack(1, array->object);
-    bool ok = arrays && ask(array, MARK_CHANGED, arrays) >= 0;
+    bool ok = arrays && ask(array->framework->mark_changed, arrays) >= 0;
     Py_XDECREF(arrays);
     return ok;
 }

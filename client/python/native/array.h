@@ -28,7 +28,7 @@ struct array {
 
     int64_t strides[SEEDD_MAX_DIMS];
     PyObject *object; /* borrowed from the caller */
-    PyObject *framework;
+    const struct framework *framework;
     Py_buffer buffer;
     PyObject *capsule;
     struct dlpack_managed *managed;

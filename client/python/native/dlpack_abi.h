@@ -32,6 +32,6 @@ struct dlpack_exchange {
     void *allocate;
     int (*export_managed)(void *object, struct dlpack_managed **out);
     void *import_managed;
-    void *export_borrowed;
+    int (*export_borrowed)(void *object, DLTensor *out); /* may be NULL */
     int (*current_stream)(DLDeviceType type, int32_t index, void **stream);
 };

@@ -16,15 +16,17 @@ _CUDA_LEGACY_STREAM = 1
 
 
 class Framework(NamedTuple):
-    """native/array.c reads the fields by position."""
+    """native/framework.c reads the fields by name."""
 
     exchange_api: object = None
     export: Callable[[Array], tuple[object, int]] | None = None  # None: the buffer protocol
     immutable: bool = False
+    always_writable: bool = False  # allows the quicker export, which has no read-only flag
     tracks_gradient: Callable[[Array], bool] | None = None
     gradients_enabled: Callable[[], bool] | None = None
     is_negated: Callable[[Array], bool] | None = None
     is_conjugated: Callable[[Array], bool] | None = None
+    storage_offset: Callable[[Array], int] | None = None
     mark_changed: Callable[[tuple[Array]], object] | None = None
 
 
@@ -54,10 +56,12 @@ def _torch(dlpack: Framework, torch: Any, kind: Any) -> Framework:
         )
     return dlpack._replace(
         export=_export_detached,
+        always_writable=True,
         tracks_gradient=operator.attrgetter("requires_grad"),
         gradients_enabled=torch.is_grad_enabled,
         is_negated=torch.Tensor.is_neg,
         is_conjugated=torch.Tensor.is_conj,
+        storage_offset=torch.Tensor.storage_offset,
         mark_changed=torch._C._increment_version,
     )
 
