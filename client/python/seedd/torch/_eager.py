@@ -1,0 +1,52 @@
+"""The random ops under autograd. Backward passes draw the mask again, so none is stored."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.autograd.function import once_differentiable
+
+from seedd import Shard
+from seedd.torch._scores import Attention
+from seedd.torch._site import Draw
+
+
+def input_gradients(ctx: Any, first: Sequence[Tensor]) -> tuple[Tensor | None, ...]:
+    """The gradients of the first inputs, and None for the others."""
+    return (*first, *[None] * (len(ctx.needs_input_grad) - len(first)))
+
+
+class Dropout(torch.autograd.Function):
+    @staticmethod
+    def forward(
+        ctx: Any, x: Tensor, draw: Draw, p: float, shard: Shard | None, scores: bool
+    ) -> Tensor:
+        ctx.arguments = draw, p, shard, scores
+        return draw.dropout(x, p, shard, scores=scores)
+
+    @staticmethod
+    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
+        return input_gradients(ctx, [Dropout.apply(grad, *ctx.arguments)])
+
+
+class ExactAttention(torch.autograd.Function):
+    @staticmethod
+    def forward(
+        ctx: Any,
+        query: Tensor,
+        key: Tensor,
+        value: Tensor,
+        mask: Tensor | None,
+        draw: Draw,
+        settings: tuple[float, bool, float, Shard | None],
+    ) -> Tensor:
+        ctx.save_for_backward(query, key, value, mask)
+        ctx.draw, ctx.settings = draw, settings
+        return Attention(draw, query, key, value, mask, *settings).forward()
+
+    @staticmethod
+    @once_differentiable
+    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
+        attention = Attention(ctx.draw, *ctx.saved_tensors, *ctx.settings)
+        return input_gradients(ctx, attention.backward(grad, for_mask=ctx.needs_input_grad[3]))
