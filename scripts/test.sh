@@ -20,7 +20,8 @@ test_c() {
 }
 
 test_sanitize() {
-    configure build/sanitize -Db_sanitize=address,undefined -Dpython=disabled -Db_lundef=false -Doptimization=1
+    configure build/sanitize -Db_sanitize=address,undefined -Db_lundef=false -Doptimization=1 \
+        -Dcuda=disabled -Dpython=disabled
     # Without these, Criterion passes a test that leaks or that UBSan complains of.
     export ASAN_OPTIONS=abort_on_error=1 UBSAN_OPTIONS=halt_on_error=1:print_stacktrace=1
     meson_tests sanitize build/sanitize
