@@ -17,3 +17,18 @@
 /* A sampler's data set and global batch, in samples. */
 #define LIMIT_SAMPLER_SAMPLES (1LL << 60)
 #define LIMIT_SAMPLER_BATCH (1LL << 40)
+
+/* Frames: a request's message, a reply's message, and what one rank gives to a gather. */
+#define LIMIT_REQUEST_BYTES (32 << 10)
+#define LIMIT_REPLY_BYTES (64 << 20)
+#define LIMIT_PART_BYTES (256 << 20)
+
+/* What one user may hold in the daemon. The configuration file can change these. */
+#define LIMIT_USER_CONNECTIONS 16384
+#define LIMIT_USER_DESCRIPTORS 65536
+#define LIMIT_USER_JOBS 4096
+#define LIMIT_USER_QUEUED_BYTES (4LL << 30)
+#define LIMIT_USER_HISTORY_RUNS 1000
+
+/* The streams of one rank that a report lists; the rest are only counted. */
+#define LIMIT_REPORTED_STREAMS 512

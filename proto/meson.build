@@ -1,18 +1,34 @@
 proto_sources = files(
   'error.c',
+  'folder.c',
+  'frame.c',
+  'message.c',
   'name.c',
   'page_reader.c',
+  'plan.c',
+  'private_folder.c',
+  'socket_path.c',
+  'text.c',
 )
 proto_includes = include_directories('..', 'include', '../kernels/include')
-proto_needs = [xxhash]
+proto_needs = [xxhash, dependency('libprotobuf-c')]
 
-proto_library = static_library('proto', proto_sources,
+wire = custom_target('wire',
+  input: 'wire.proto',
+  output: ['wire.pb-c.c', 'wire.pb-c.h'],
+  command: [find_program('protoc-c'), '--proto_path=@CURRENT_SOURCE_DIR@', '--c_out=@OUTDIR@', '@INPUT@'],
+)
+
+# Without the implicit folder, limits.h does not hide the system's.
+proto_library = static_library('proto', proto_sources, wire,
+  implicit_include_directories: false,
   include_directories: proto_includes,
   dependencies: proto_needs,
   pic: true,
 )
 proto = declare_dependency(
   link_with: proto_library,
+  sources: wire[1],
   include_directories: proto_includes,
   dependencies: proto_needs,
 )

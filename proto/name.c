@@ -6,8 +6,7 @@
 #include "proto/error.h"
 #include "proto/limits.h"
 
-/* The length of the character at `text`, or 0 if it is cut, overlong, a surrogate or too large. */
-static int character_bytes(const unsigned char *text) {
+int name_character_bytes(const unsigned char *text) {
     static const uint32_t smallest[] = {0, 0, 0x80, 0x800, 0x10000};
     if (text[0] < 0x80)
         return 1;
@@ -32,7 +31,7 @@ seedd_status name_check(const char *name, const char *role) {
         return FAIL(SEEDD_ERROR_LIMIT, "the %s name is longer than %d bytes", role,
                     LIMIT_NAME_BYTES);
     for (size_t at = 0; at < length;) {
-        int bytes = character_bytes((const unsigned char *)name + at);
+        int bytes = name_character_bytes((const unsigned char *)name + at);
         if (bytes == 0)
             return FAIL(SEEDD_ERROR_ARGUMENT, "the %s name is not UTF-8 at byte %zu", role, at);
         at += bytes;

@@ -1,0 +1,28 @@
+/* Waits that end at a deadline, or when the caller asks. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include <seedd/status.h>
+
+/* A zeroed wait never blocks. */
+struct wait {
+    double deadline; /* on wait_now's clock */
+    bool (*interrupted)(void *context);
+    void *context;
+};
+
+/* Seconds on the monotonic clock. */
+double wait_now(void);
+
+uint64_t wait_milliseconds_until(double deadline);
+
+seedd_status wait_check_interrupt(const struct wait *wait);
+
+/* Sleeps until `fd` has `events`, but only briefly: call it in a loop. Past the deadline it fails,
+ * and blames the daemon. */
+seedd_status wait_for(const struct wait *wait, int fd, short events);
+
+/* The same, before trying again something that has no event. */
+seedd_status wait_pause(const struct wait *wait);

@@ -1,0 +1,96 @@
+#include "daemon/config.h"
+
+#include <errno.h>
+#include <ini.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "proto/error.h"
+#include "proto/limits.h"
+
+#define LARGEST_VALUE (1ULL << 48)
+
+struct config config = {
+    .user_limits = {[RESOURCE_CONNECTIONS] = LIMIT_USER_CONNECTIONS,
+                    [RESOURCE_DESCRIPTORS] = LIMIT_USER_DESCRIPTORS,
+                    [RESOURCE_JOBS] = LIMIT_USER_JOBS,
+                    [RESOURCE_QUEUED_BYTES] = LIMIT_USER_QUEUED_BYTES},
+    .history_runs = LIMIT_USER_HISTORY_RUNS,
+    .idle_seconds = 60,
+};
+
+static const struct setting {
+    const char *key;
+    uint64_t *value;
+} settings[] = {
+    [RESOURCE_CONNECTIONS] = {"user_connections", &config.user_limits[RESOURCE_CONNECTIONS]},
+    [RESOURCE_DESCRIPTORS] = {"user_descriptors", &config.user_limits[RESOURCE_DESCRIPTORS]},
+    [RESOURCE_JOBS] = {"user_jobs", &config.user_limits[RESOURCE_JOBS]},
+    [RESOURCE_QUEUED_BYTES] = {"user_queued_bytes", &config.user_limits[RESOURCE_QUEUED_BYTES]},
+    {"history_runs", &config.history_runs},
+    {"idle_seconds", &config.idle_seconds},
+};
+
+const char *config_resource_key(enum resource resource) {
+    return settings[resource].key;
+}
+
+struct reading {
+    FILE *file;
+    char *line;
+    size_t capacity;
+    int line_number;
+    int refused_line; /* the first one; this thread's error message says why */
+};
+
+/* inih would take an indented line as more of the previous value, and a long one as two. */
+static char *next_line(char *into, int room, void *context) {
+    struct reading *reading = context;
+    if (reading->refused_line || getline(&reading->line, &reading->capacity, reading->file) < 0)
+        return NULL;
+    reading->line_number++;
+    snprintf(into, room, "%s", reading->line + strspn(reading->line, " \t"));
+    return into;
+}
+
+static seedd_status apply(const char *section, const char *key, const char *value) {
+    if (*section)
+        return FAIL(SEEDD_ERROR_ARGUMENT, "there are no sections, so no [%s]", section);
+    for (size_t at = 0; at < sizeof settings / sizeof *settings; at++) {
+        if (strcmp(key, settings[at].key) != 0)
+            continue;
+        char *end;
+        unsigned long long number = strtoull(value, &end, 10);
+        if (*value < '0' || *value > '9' || *end || number < 1 || number > LARGEST_VALUE)
+            return FAIL(SEEDD_ERROR_ARGUMENT, "%s is \"%s\", not a number from 1 to %llu", key,
+                        value, LARGEST_VALUE);
+        *settings[at].value = number;
+        return SEEDD_OK;
+    }
+    return FAIL(SEEDD_ERROR_ARGUMENT, "unknown key \"%s\"", key);
+}
+
+static int on_setting(void *context, const char *section, const char *key, const char *value) {
+    struct reading *reading = context;
+    if (apply(section, key, value) != SEEDD_OK)
+        reading->refused_line = reading->line_number;
+    return !reading->refused_line;
+}
+
+seedd_status config_read(const char *path) {
+    struct reading reading = {.file = fopen(path, "re")};
+    if (!reading.file)
+        return FAIL(SEEDD_ERROR_SYSTEM, "cannot open %s: %s", path, strerror(errno));
+    int bad_line = ini_parse_stream(next_line, &reading, on_setting, &reading);
+    int error = ferror(reading.file) ? errno : 0;
+    free(reading.line);
+    fclose(reading.file);
+    if (error)
+        return FAIL(SEEDD_ERROR_SYSTEM, "cannot read %s: %s", path, strerror(error));
+    if (bad_line == 0)
+        return SEEDD_OK;
+    return FAIL(SEEDD_ERROR_ARGUMENT, "%s, line %d: %s", path, bad_line,
+                bad_line == reading.refused_line ? seedd_error_message() : "expected KEY = VALUE");
+}

@@ -1,0 +1,28 @@
+/* What job logic needs from storage; daemon/store implements it. Each user keeps their newest
+ * config.history_runs runs, and all that are running. */
+#pragma once
+
+#include <stdbool.h>
+#include <sys/types.h>
+
+#include <seedd/status.h>
+
+#include "proto/wire.pb-c.h"
+
+/* Sets the run's number. A running run, with its seed, is on the disk when this returns. */
+seedd_status history_add_run(uid_t uid, uint64_t key, Wire__Run *run, const Wire__Rank *ranks,
+                             size_t rank_count);
+seedd_status history_save_run(const Wire__Run *run);
+seedd_status history_save_rank(uint64_t number, const Wire__Rank *rank);
+
+/* `*run` is NULL if there is none; the caller frees it. A `number` of 0 finds the latest. */
+seedd_status history_find_key(uid_t uid, uint64_t key, Wire__Run **run);
+seedd_status history_find_name(uid_t uid, const char *name, uint64_t number, Wire__Run **run);
+
+/* Owns `record`, also when it fails. It clears `*more` to stop. */
+typedef seedd_status history_visitor(void *record, void *context, bool *more);
+
+/* Runs come newest first, and ranks in ascending order. */
+seedd_status history_visit_runs(uid_t uid, history_visitor *visit, void *context);
+seedd_status history_visit_ranks(uint64_t number, int32_t first, history_visitor *visit,
+                                 void *context);

@@ -1,0 +1,281 @@
+#include "daemon/jobs/join.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/random.h>
+#include <time.h>
+
+#include "daemon/jobs/history.h"
+#include "daemon/jobs/verdict.h"
+#include "proto/error.h"
+#include "proto/message.h"
+#include "proto/plan.h"
+
+enum {
+    /* When ranks disagree on how many are coming, the larger number may never arrive. */
+    STRAGGLER_MS = 3000
+};
+
+static bool is_joining(const struct run *run) {
+    return run->record->state == WIRE__RUN_STATE__RUN_JOINING;
+}
+
+static seedd_status draw_from_system(uint64_t *bits) {
+    if (TEMP_FAILURE_RETRY(getrandom(bits, sizeof *bits, 0)) != sizeof *bits)
+        return FAIL(SEEDD_ERROR_SYSTEM, "the daemon cannot draw a seed: %s", strerror(errno));
+    return SEEDD_OK;
+}
+
+/* The caller frees `local_ranks`. */
+static seedd_status describe_start(const struct run *run, Wire__Joined *joined) {
+    const Wire__Plan *plan = run->record->plan;
+    wire__joined__init(joined);
+    joined->seed = plan->seed;
+    joined->run_key = run->key;
+    if (plan->local_size == plan->world_size)
+        return SEEDD_OK;
+    if (!(joined->local_ranks = calloc(run->rank_count, sizeof *joined->local_ranks)))
+        return FAIL(SEEDD_ERROR_MEMORY, "the daemon has no memory to list the ranks");
+    for (size_t at = 0; at < run->rank_count; at++)
+        joined->local_ranks[joined->n_local_ranks++] = run->ranks[at]->number;
+    return SEEDD_OK;
+}
+
+static seedd_status record_run(struct run *run, Wire__RunState state, Wire__RankState rank_state) {
+    Wire__Rank *ranks = calloc(run->rank_count, sizeof *ranks);
+    if (!ranks)
+        return FAIL(SEEDD_ERROR_MEMORY, "the daemon has no memory to record the ranks");
+    run->record->state = state;
+    for (size_t at = 0; at < run->rank_count; at++) {
+        run->ranks[at]->state = rank_state;
+        ranks[at] = rank_describe(run->ranks[at]);
+    }
+    seedd_status status =
+        history_add_run(run->user->uid, run->key, run->record, ranks, run->rank_count);
+    free(ranks);
+    return status;
+}
+
+static seedd_status start(struct run *run, Wire__Joined *joined) {
+    struct rank *author = run->ranks[0];
+    for (size_t at = 1; at < run->rank_count && !author->plan->seed_given; at++)
+        author = run->ranks[at];
+    Wire__Plan *plan = author->plan;
+    author->plan = run->record->plan;
+    run->record->plan = plan;
+    if (!plan->seed_given)
+        TRY(draw_from_system(&plan->seed));
+    TRY(draw_from_system(&run->key));
+    TRY(describe_start(run, joined));
+    TRY(record_run(run, WIRE__RUN_STATE__RUN_RUNNING, WIRE__RANK_STATE__RANK_RUNNING));
+    for (size_t at = 0; at < run->rank_count; at++) {
+        message_free(run->ranks[at]->plan);
+        run->ranks[at]->plan = NULL;
+        peer_reply(run->ranks[at]->peer, REPLY(JOINED, joined, joined), NULL);
+    }
+    return SEEDD_OK;
+}
+
+static void fail(struct run *run, seedd_status status) {
+    struct text message = {0};
+    text_append(&message, "%s", seedd_error_message());
+    Wire__Run *record = run->record;
+    char *no_failure = record->failure;
+    record->failure = message.bytes;
+    record->ended = time(NULL);
+    /* The ranks hear the first cause, whether or not history has room for it. */
+    record_run(run, WIRE__RUN_STATE__RUN_FAILED, WIRE__RANK_STATE__RANK_LEFT);
+    record->failure = no_failure;
+    for (size_t at = 0; at < run->rank_count; at++)
+        peer_fail(run->ranks[at]->peer, status, message.bytes);
+    run_destroy(run);
+}
+
+void join_settle(struct run *run) {
+    Wire__Joined joined = WIRE__JOINED__INIT;
+    seedd_status status = verdict_on_join(run);
+    if (status == SEEDD_OK)
+        status = start(run, &joined);
+    free(joined.local_ranks);
+    if (status != SEEDD_OK)
+        fail(run, status);
+}
+
+static void expect(struct run *run, const Wire__Plan *plan, bool first) {
+    if (first || plan->local_size < run->fewest_expected)
+        run->fewest_expected = plan->local_size;
+    if (first || plan->local_size > run->most_expected)
+        run->most_expected = plan->local_size;
+}
+
+void join_withdraw(struct rank *rank) {
+    struct run *run = rank->run;
+    run_remove_rank(rank);
+    if (run->rank_count == 0) {
+        run_destroy(run);
+    } else if (run->fewest_expected < run->most_expected) {
+        for (size_t at = 0; at < run->rank_count; at++)
+            expect(run, run->ranks[at]->plan, at == 0);
+        if (run->rank_count >= (size_t)run->most_expected)
+            join_settle(run);
+    }
+}
+
+static seedd_status refuse_taken(const struct rank *rank) {
+    return FAIL(SEEDD_ERROR_ARGUMENT,
+                "rank %d of job \"%s\" is taken by process %d; a separate job needs another name "
+                "(SEEDD_JOB)",
+                rank->number, rank->run->record->plan->name, rank->pid);
+}
+
+static seedd_status enter(struct run *run, struct peer *peer, const Wire__Join *join) {
+    struct rank *rank = run_find_rank(run, join->rank);
+    if (rank)
+        return refuse_taken(rank);
+    Wire__Plan *plan = message_copy(&join->plan->base);
+    seedd_status status = plan ? run_add_rank(run, join->rank, &rank) : SEEDD_ERROR_MEMORY;
+    if (status != SEEDD_OK) {
+        message_free(plan);
+        if (run->rank_count == 0)
+            run_destroy(run);
+        return status;
+    }
+    rank->plan = plan;
+    rank_connect(rank, peer, WIRE__RANK_STATE__RANK_JOINING);
+    expect(run, plan, run->rank_count == 1);
+    if (run->rank_count >= (size_t)run->most_expected)
+        join_settle(run);
+    else if (run->rank_count >= (size_t)run->fewest_expected && join->timeout_ms > STRAGGLER_MS)
+        peer_set_deadline(peer, STRAGGLER_MS);
+    else
+        peer_set_deadline(peer, join->timeout_ms);
+    return SEEDD_OK;
+}
+
+/* The newest run of this launch. */
+static struct run *find_launch(const struct user *user, const Wire__Plan *plan) {
+    struct run *run;
+    LIST_FOREACH(run, &user->runs, of_user) {
+        const Wire__Plan *theirs = run->record->plan;
+        if (theirs->local_size > 1 && strcmp(theirs->name, plan->name) == 0 &&
+            strcmp(theirs->token, plan->token) == 0)
+            break;
+    }
+    return run;
+}
+
+/* Ranks that close their job and join again begin a new run, while slower ones finish the old. */
+static seedd_status check_may_follow(const struct run *run, const Wire__Join *join) {
+    const struct rank *rank = run_find_rank(run, join->rank);
+    if (rank && rank->peer)
+        return refuse_taken(rank);
+    if (rank && rank->state != WIRE__RANK_STATE__RANK_LEFT)
+        return FAIL(SEEDD_ERROR_ARGUMENT,
+                    "job \"%s\" is still running without its rank %d: join with `replace` to take "
+                    "that place, or end the other ranks first",
+                    join->plan->name, join->rank);
+    if (rank || (size_t)run->record->present < run->rank_count)
+        return SEEDD_OK;
+    TRY(verdict_on_newcomer(run, join->plan, join->rank));
+    return FAIL(SEEDD_ERROR_MISMATCH, "job \"%s\" has its %zu ranks on this node, without rank %d",
+                join->plan->name, run->rank_count, join->rank);
+}
+
+static seedd_status find_vacancy(const struct run *run, int32_t number, struct rank **rank) {
+    *rank = run_find_rank(run, number);
+    if (!*rank)
+        return FAIL(SEEDD_ERROR_NOT_FOUND, "job \"%s\" has no rank %d on this node",
+                    run->record->plan->name, number);
+    return (*rank)->peer ? refuse_taken(*rank) : SEEDD_OK;
+}
+
+static seedd_status replace(struct run *run, struct peer *peer, const Wire__Join *join) {
+    if (!run || is_joining(run))
+        return FAIL(SEEDD_ERROR_NOT_FOUND, "job \"%s\" is not running, so no rank can be replaced",
+                    join->plan->name);
+    struct rank *rank;
+    Wire__Joined joined;
+    TRY(verdict_on_newcomer(run, join->plan, join->rank));
+    TRY(find_vacancy(run, join->rank, &rank));
+    TRY(describe_start(run, &joined));
+    rank_connect(rank, peer, WIRE__RANK_STATE__RANK_RUNNING);
+    peer_reply(peer, REPLY(JOINED, joined, &joined), NULL);
+    free(joined.local_ranks);
+    return SEEDD_OK;
+}
+
+seedd_status join_request(struct peer *peer, const Wire__Join *join) {
+    TRY(plan_check(join->plan, join->rank));
+    /* A rank that is alone on its node meets nobody, so any number can share a name. */
+    struct run *run = join->plan->local_size > 1 ? find_launch(peer->user, join->plan) : NULL;
+    if (join->replace)
+        return replace(run, peer, join);
+    if (run && is_joining(run))
+        return enter(run, peer, join);
+    if (run)
+        TRY(check_may_follow(run, join));
+    Wire__Run record = WIRE__RUN__INIT;
+    record.plan = join->plan;
+    record.state = WIRE__RUN_STATE__RUN_JOINING;
+    record.started = time(NULL);
+    TRY(run_create(peer->user, &record, &run));
+    return enter(run, peer, join);
+}
+
+static seedd_status restore_rank(void *stored, void *run, bool *more) {
+    (void)more;
+    const Wire__Rank *record = stored;
+    struct rank *rank;
+    seedd_status status = run_add_rank(run, record->rank, &rank);
+    if (status == SEEDD_OK) {
+        rank->pid = record->pid;
+        if (record->state != WIRE__RANK_STATE__RANK_RUNNING)
+            rank->state = record->state;
+    }
+    message_free(stored);
+    return status;
+}
+
+/* Brings a run back from history, if it has the rank. */
+static seedd_status revive(struct user *user, const Wire__Resume *resume, struct run **result) {
+    Wire__Run *record;
+    TRY(history_find_key(user->uid, resume->run_key, &record));
+    struct run *run;
+    seedd_status status =
+        record && record->state != WIRE__RUN_STATE__RUN_FAILED
+            ? run_create(user, record, &run)
+            : FAIL(SEEDD_ERROR_NOT_FOUND, "the daemon has restarted without its record of this run");
+    message_free(record);
+    TRY(status);
+    run->key = resume->run_key;
+    run->record->state = WIRE__RUN_STATE__RUN_RUNNING;
+    run->record->ended = 0;
+    status = plan_check(run->record->plan, resume->rank);
+    if (status == SEEDD_OK)
+        status = history_visit_ranks(run->record->number, 0, restore_rank, run);
+    if (status == SEEDD_OK)
+        status = find_vacancy(run, resume->rank, &(struct rank *){NULL});
+    if (status == SEEDD_OK)
+        status = history_save_run(run->record);
+    if (status == SEEDD_OK)
+        *result = run;
+    else
+        run_destroy(run);
+    return status;
+}
+
+seedd_status join_resume(struct peer *peer, const Wire__Resume *resume) {
+    struct run *run;
+    LIST_FOREACH(run, &peer->user->runs, of_user) {
+        if (run->key == resume->run_key && !is_joining(run))
+            break;
+    }
+    if (!run)
+        TRY(revive(peer->user, resume, &run));
+    struct rank *rank;
+    TRY(find_vacancy(run, resume->rank, &rank));
+    rank_connect(rank, peer, WIRE__RANK_STATE__RANK_RUNNING);
+    peer_succeed(peer);
+    return SEEDD_OK;
+}

@@ -1,0 +1,169 @@
+#include <errno.h>
+#include <fcntl.h>
+#include <getopt.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/file.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <sys/utsname.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "daemon/config.h"
+#include "daemon/log.h"
+#include "daemon/server/listener.h"
+#include "daemon/server/server.h"
+#include "daemon/store/database.h"
+#include "proto/error.h"
+#include "proto/folder.h"
+#include "proto/name.h"
+#include "proto/private_folder.h"
+#include "proto/socket_path.h"
+
+#define SYSTEM_STATE_FOLDER "/var/lib/seedd"
+#define PRIVATE_CONFIG_NAME "seedd.conf"
+
+enum {
+    EXIT_USAGE = 2
+};
+
+static const char usage[] =
+    "Usage: seedd [OPTION]...\n"
+    "Agrees on seeds between the ranks of jobs on this node, and records what they draw.\n\n"
+    "  --socket PATH    listen here (default " SYSTEM_SOCKET ")\n"
+    "  --state-dir DIR  keep the database here (default " SYSTEM_STATE_FOLDER ")\n"
+    "  --node NAME      this node's name (default: the host name)\n"
+    "  --config FILE    read limits from this file\n"
+    "  --private        serve only this user, in the background, and exit when idle\n"
+    "  --help, --version\n";
+
+struct arguments {
+    const char *socket;
+    const char *state_folder;
+    const char *config_file;
+    bool private;
+};
+
+static struct arguments parse_arguments(int count, char **words) {
+    static const struct option options[] = {
+        {"socket", required_argument, NULL, 's'}, {"state-dir", required_argument, NULL, 'd'},
+        {"node", required_argument, NULL, 'n'},   {"config", required_argument, NULL, 'c'},
+        {"private", no_argument, NULL, 'p'},      {"help", no_argument, NULL, 'h'},
+        {"version", no_argument, NULL, 'v'},      {0}};
+    struct arguments arguments = {0};
+    for (int option; (option = getopt_long(count, words, "h", options, NULL)) != -1;) {
+        switch (option) {
+        case 's':
+            arguments.socket = optarg;
+            break;
+        case 'd':
+            arguments.state_folder = optarg;
+            break;
+        case 'n':
+            config.node = optarg;
+            break;
+        case 'c':
+            arguments.config_file = optarg;
+            break;
+        case 'p':
+            arguments.private = true;
+            break;
+        case 'h':
+        case 'v':
+            fputs(option == 'h' ? usage : "seedd " SEEDD_VERSION "\n", stdout);
+            exit(EXIT_SUCCESS);
+        default:
+            exit(EXIT_USAGE);
+        }
+    }
+    if (optind < count || (arguments.private && arguments.socket)) {
+        log_line("%s; see --help", optind < count ? "it takes only options"
+                                                  : "a private daemon's socket is in its folder");
+        exit(EXIT_USAGE);
+    }
+    return arguments;
+}
+
+/* Lets go of everything that the client which started it had, except the start lock. */
+static seedd_status detach(int *start_lock) {
+    closefrom(START_LOCK_DESCRIPTOR + 1);
+    if (fcntl(START_LOCK_DESCRIPTOR, F_GETFD) >= 0)
+        *start_lock = START_LOCK_DESCRIPTOR;
+    if (daemon(1, 1) != 0)
+        return FAIL(SEEDD_ERROR_SYSTEM, "cannot go to the background: %s", strerror(errno));
+    sigset_t none;
+    sigemptyset(&none);
+    sigprocmask(SIG_SETMASK, &none, NULL);
+    return SEEDD_OK;
+}
+
+/* From inside its folder, the socket's path is short whatever the folder's is. */
+static seedd_status enter_private_folder(struct arguments *arguments) {
+    char chosen[PATH_MAX];
+    if (!arguments->state_folder)
+        TRY(private_folder_choose(chosen));
+    const char *path = arguments->state_folder ? arguments->state_folder : chosen;
+    int folder;
+    TRY(folder_create(path, 0700));
+    TRY(private_folder_open(path, &folder));
+    int error = fchdir(folder) == 0 ? 0 : errno;
+    close(folder);
+    if (error)
+        return FAIL(SEEDD_ERROR_SYSTEM, "cannot enter %s: %s", path, strerror(error));
+    arguments->state_folder = ".";
+    arguments->socket = SOCKET_NAME;
+    if (!arguments->config_file && access(PRIVATE_CONFIG_NAME, F_OK) == 0)
+        return config_read(PRIVATE_CONFIG_NAME);
+    return SEEDD_OK;
+}
+
+static void raise_open_files_limit(void) {
+    struct rlimit files;
+    getrlimit(RLIMIT_NOFILE, &files);
+    files.rlim_cur = files.rlim_max;
+    setrlimit(RLIMIT_NOFILE, &files);
+    config.open_files = files.rlim_cur;
+}
+
+static seedd_status run(struct arguments arguments) {
+    int start_lock = -1;
+    TRY(name_check(config.node, "node"));
+    if (arguments.config_file)
+        TRY(config_read(arguments.config_file));
+    if (arguments.private) {
+        TRY(detach(&start_lock));
+        TRY(enter_private_folder(&arguments));
+    }
+    const char *socket = arguments.socket ? arguments.socket : SYSTEM_SOCKET;
+    TRY(socket_path_address(socket, &(struct sockaddr_un){0}));
+
+    /* The database's lock comes first: it keeps a second daemon away from the socket too. */
+    TRY(database_open(arguments.state_folder ? arguments.state_folder : SYSTEM_STATE_FOLDER));
+    struct listener listener;
+    seedd_status status = listener_open(&listener, socket, arguments.private ? 0600 : 0666);
+    if (status == SEEDD_OK) {
+        if (start_lock >= 0)
+            flock(start_lock, LOCK_UN);
+        status = server_run(&listener, arguments.private);
+    }
+    database_close();
+    return status;
+}
+
+int main(int count, char **words) {
+    static struct utsname host;
+    uname(&host);
+    config.node = host.nodename;
+    config.started = time(NULL);
+    struct arguments arguments = parse_arguments(count, words);
+    signal(SIGPIPE, SIG_IGN);
+    signal(SIGXFSZ, SIG_IGN);
+    raise_open_files_limit();
+    if (run(arguments) == SEEDD_OK)
+        return EXIT_SUCCESS;
+    log_line("%s", seedd_error_message());
+    return EXIT_FAILURE;
+}

@@ -1,0 +1,114 @@
+#include "daemon/server/server.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <systemd/sd-daemon.h>
+#include <uv.h>
+
+#include "daemon/config.h"
+#include "daemon/log.h"
+#include "daemon/server/connection.h"
+#include "proto/error.h"
+
+enum {
+    ACCEPTS_PER_TURN = 64,
+    ACCEPT_RETRY_MS = 100
+};
+
+static struct {
+    struct listener *listener;
+    bool exit_when_idle;
+    uv_poll_t accepting;
+    uv_timer_t accept_retry, idle, watchdog;
+    uv_signal_t terminate, interrupt;
+} server;
+
+static void close_handle(uv_handle_t *handle, void *unused) {
+    (void)unused;
+    if (!uv_is_closing(handle))
+        uv_close(handle, NULL);
+}
+
+static void stop(void) {
+    sd_notify(0, "STOPPING=1");
+    server.exit_when_idle = false;
+    connections_stop();
+    uv_walk(uv_default_loop(), close_handle, NULL);
+    listener_close(server.listener);
+}
+
+static void on_signal(uv_signal_t *handle, int number) {
+    (void)handle;
+    (void)number;
+    stop();
+}
+
+static void on_idle_timeout(uv_timer_t *timer) {
+    (void)timer;
+    stop();
+}
+
+static void on_no_connections(void) {
+    if (server.exit_when_idle)
+        uv_timer_start(&server.idle, on_idle_timeout, config.idle_seconds * 1000, 0);
+}
+
+static void on_watchdog(uv_timer_t *timer) {
+    (void)timer;
+    sd_notify(0, "WATCHDOG=1");
+}
+
+static void accept_again(uv_timer_t *timer);
+
+static void on_acceptable(uv_poll_t *handle, int status, int events) {
+    (void)status;
+    (void)events;
+    for (int accepted = 0; accepted < ACCEPTS_PER_TURN; accepted++) {
+        int fd = accept4(server.listener->fd, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
+        if (fd < 0 && errno != EAGAIN && errno != ECONNABORTED) {
+            /* The socket stays readable, so the loop would spin. */
+            log_line("cannot accept a connection: %s", strerror(errno));
+            uv_poll_stop(handle);
+            uv_timer_start(&server.accept_retry, accept_again, ACCEPT_RETRY_MS, 0);
+        }
+        if (fd < 0)
+            return;
+        uv_timer_stop(&server.idle);
+        connection_open(fd, on_no_connections);
+    }
+}
+
+static void accept_again(uv_timer_t *timer) {
+    (void)timer;
+    uv_poll_start(&server.accepting, UV_READABLE, on_acceptable);
+}
+
+seedd_status server_run(struct listener *listener, bool exit_when_idle) {
+    server.listener = listener;
+    server.exit_when_idle = exit_when_idle;
+    uv_loop_t *loop = uv_default_loop();
+    int error = loop ? uv_poll_init(loop, &server.accepting, listener->fd) : UV_ENOMEM;
+    if (error) {
+        listener_close(listener);
+        return FAIL(SEEDD_ERROR_SYSTEM, "cannot start the event loop: %s", uv_strerror(error));
+    }
+    uv_timer_init(loop, &server.accept_retry);
+    uv_timer_init(loop, &server.idle);
+    uv_timer_init(loop, &server.watchdog);
+    uv_signal_init(loop, &server.terminate);
+    uv_signal_init(loop, &server.interrupt);
+    uv_signal_start(&server.terminate, on_signal, SIGTERM);
+    uv_signal_start(&server.interrupt, on_signal, SIGINT);
+    uint64_t watchdog_us;
+    if (sd_watchdog_enabled(1, &watchdog_us) > 0)
+        uv_timer_start(&server.watchdog, on_watchdog, 0, watchdog_us / 2000 + 1);
+    accept_again(NULL);
+    on_no_connections();
+
+    sd_notify(0, "READY=1");
+    uv_run(loop, UV_RUN_DEFAULT);
+    uv_loop_close(loop);
+    return SEEDD_OK;
+}

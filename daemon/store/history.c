@@ -1,0 +1,148 @@
+#include "daemon/jobs/history.h"
+
+#include <stdlib.h>
+
+#include "daemon/config.h"
+#include "daemon/store/database.h"
+#include "proto/error.h"
+#include "proto/message.h"
+
+/* The statement's first parameter is the record. */
+static seedd_status write_record(struct query *query, const ProtobufCMessage *record) {
+    size_t bytes;
+    uint8_t *packed = message_pack(record, &bytes);
+    if (!packed)
+        return SEEDD_ERROR_MEMORY;
+    sqlite3_bind_blob64(query->statement, 1, packed, bytes, free);
+    return query_next(query, &(bool){false});
+}
+
+/* The statement's first column is the record, and for a run its second is the number. */
+static seedd_status read_records(struct query *query, const ProtobufCMessageDescriptor *type,
+                                 history_visitor *visit, void *context) {
+    sqlite3_stmt *statement = query->statement;
+    seedd_status status;
+    bool more;
+    while ((status = query_next(query, &more)) == SEEDD_OK && more) {
+        const uint8_t *packed = sqlite3_column_blob(statement, 0);
+        void *record =
+            protobuf_c_message_unpack(type, NULL, sqlite3_column_bytes(statement, 0), packed);
+        Wire__Run *run = type == &wire__run__descriptor ? record : NULL;
+        if (!record || (run && !run->plan)) {
+            message_free(record);
+            status = FAIL(SEEDD_ERROR_STORAGE, "the daemon's database holds a damaged record");
+            break;
+        }
+        if (run)
+            run->number = sqlite3_column_int64(statement, 1);
+        status = visit(record, context, &more);
+        if (status != SEEDD_OK || !more)
+            break;
+    }
+    sqlite3_reset(statement);
+    return status;
+}
+
+seedd_status history_save_rank(uint64_t number, const Wire__Rank *rank) {
+    static struct query save = {.sql = "REPLACE INTO ranks (record, run, rank) VALUES (?, ?, ?)"};
+    TRY(query_start(&save));
+    sqlite3_bind_int64(save.statement, 2, (int64_t)number);
+    sqlite3_bind_int(save.statement, 3, rank->rank);
+    return write_record(&save, &rank->base);
+}
+
+static seedd_status expire_runs(uid_t uid) {
+    static struct query expire = {
+        .sql = "DELETE FROM runs WHERE uid = ?1 AND NOT live AND number <= "
+               "(SELECT number FROM runs WHERE uid = ?1 ORDER BY number DESC LIMIT 1 OFFSET ?2)"};
+    TRY(query_start(&expire));
+    sqlite3_bind_int64(expire.statement, 1, uid);
+    sqlite3_bind_int64(expire.statement, 2, (int64_t)config.history_runs);
+    return query_next(&expire, &(bool){false});
+}
+
+struct addition {
+    uid_t uid;
+    uint64_t key;
+    const Wire__Run *run;
+    const Wire__Rank *ranks;
+    size_t rank_count;
+    uint64_t number;
+};
+
+static seedd_status add(void *context) {
+    static struct query insert = {
+        .sql = "INSERT INTO runs (record, uid, name, key, live) VALUES (?, ?, ?, ?, ?)"};
+    struct addition *addition = context;
+    TRY(query_start(&insert));
+    sqlite3_bind_int64(insert.statement, 2, addition->uid);
+    sqlite3_bind_text(insert.statement, 3, addition->run->plan->name, -1, SQLITE_STATIC);
+    sqlite3_bind_int64(insert.statement, 4, (int64_t)addition->key);
+    sqlite3_bind_int(insert.statement, 5, addition->run->state == WIRE__RUN_STATE__RUN_RUNNING);
+    TRY(write_record(&insert, &addition->run->base));
+    addition->number = sqlite3_last_insert_rowid(sqlite3_db_handle(insert.statement));
+    for (size_t at = 0; at < addition->rank_count; at++)
+        TRY(history_save_rank(addition->number, &addition->ranks[at]));
+    return expire_runs(addition->uid);
+}
+
+seedd_status history_add_run(uid_t uid, uint64_t key, Wire__Run *run, const Wire__Rank *ranks,
+                             size_t rank_count) {
+    struct addition addition = {uid, key, run, ranks, rank_count, 0};
+    TRY(database_transact(run->state == WIRE__RUN_STATE__RUN_RUNNING, add, &addition));
+    run->number = addition.number;
+    return SEEDD_OK;
+}
+
+seedd_status history_save_run(const Wire__Run *run) {
+    static struct query save = {.sql = "UPDATE runs SET record = ?, live = ? WHERE number = ?"};
+    TRY(query_start(&save));
+    sqlite3_bind_int(save.statement, 2, run->state == WIRE__RUN_STATE__RUN_RUNNING);
+    sqlite3_bind_int64(save.statement, 3, (int64_t)run->number);
+    return write_record(&save, &run->base);
+}
+
+static seedd_status take_first(void *record, void *context, bool *more) {
+    *(void **)context = record;
+    *more = false;
+    return SEEDD_OK;
+}
+
+seedd_status history_find_key(uid_t uid, uint64_t key, Wire__Run **run) {
+    static struct query find = {
+        .sql = "SELECT record, number FROM runs WHERE uid = ? AND key = ? ORDER BY number DESC"};
+    *run = NULL;
+    TRY(query_start(&find));
+    sqlite3_bind_int64(find.statement, 1, uid);
+    sqlite3_bind_int64(find.statement, 2, (int64_t)key);
+    return read_records(&find, &wire__run__descriptor, take_first, run);
+}
+
+seedd_status history_find_name(uid_t uid, const char *name, uint64_t number, Wire__Run **run) {
+    static struct query find = {.sql = "SELECT record, number FROM runs WHERE uid = ? AND name = ? "
+                                       "AND ? IN (0, number) ORDER BY number DESC"};
+    *run = NULL;
+    TRY(query_start(&find));
+    sqlite3_bind_int64(find.statement, 1, uid);
+    sqlite3_bind_text(find.statement, 2, name, -1, SQLITE_STATIC);
+    sqlite3_bind_int64(find.statement, 3, (int64_t)number);
+    return read_records(&find, &wire__run__descriptor, take_first, run);
+}
+
+seedd_status history_visit_runs(uid_t uid, history_visitor *visit, void *context) {
+    static struct query list = {
+        .sql = "SELECT record, number FROM runs WHERE uid = ? ORDER BY number DESC"};
+    TRY(query_start(&list));
+    sqlite3_bind_int64(list.statement, 1, uid);
+    return read_records(&list, &wire__run__descriptor, visit, context);
+}
+
+seedd_status history_visit_ranks(uint64_t number, int32_t first, history_visitor *visit,
+                                 void *context) {
+    static struct query list = {
+        .sql = "SELECT record FROM ranks WHERE run = ? AND rank >= ? ORDER BY rank"};
+    TRY(query_start(&list));
+    sqlite3_bind_int64(list.statement, 1, (int64_t)number);
+    sqlite3_bind_int(list.statement, 2, first);
+    return read_records(&list, &wire__rank__descriptor, visit, context);
+}
