@@ -1,5 +1,6 @@
 criterion = dependency('criterion')
 
+subdir('support')
 subdir('standin')
 subdir('gpu')
 subdir('unit')

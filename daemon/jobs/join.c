@@ -5,6 +5,7 @@
 #include <string.h>
 #include <sys/random.h>
 #include <time.h>
+#include <unistd.h>
 
 #include "daemon/jobs/history.h"
 #include "daemon/jobs/verdict.h"
