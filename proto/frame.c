@@ -43,8 +43,10 @@ seedd_status frame_read_header(int fd, struct frame_reader *reader, bool *comple
 
     union control control;
     struct iovec rest = {(char *)header + reader->received, sizeof *header - reader->received};
-    struct msghdr packet = {
-        .msg_iov = &rest, .msg_iovlen = 1, .msg_control = &control, .msg_controllen = sizeof control};
+    struct msghdr packet = {.msg_iov = &rest,
+                            .msg_iovlen = 1,
+                            .msg_control = &control,
+                            .msg_controllen = sizeof control};
     TRY(receive(fd, &packet, reader));
     struct cmsghdr *rights = CMSG_FIRSTHDR(&packet);
     if (rights && rights->cmsg_type == SCM_RIGHTS) {

@@ -17,7 +17,8 @@ uint8_t *message_pack(const ProtobufCMessage *message, size_t *bytes) {
 void *message_copy(const ProtobufCMessage *message) {
     size_t bytes;
     uint8_t *packed = message_pack(message, &bytes);
-    void *copy = packed ? protobuf_c_message_unpack(message->descriptor, NULL, bytes, packed) : NULL;
+    void *copy =
+        packed ? protobuf_c_message_unpack(message->descriptor, NULL, bytes, packed) : NULL;
     free(packed);
     if (!copy)
         error_set_message("no memory for a message");

@@ -7,8 +7,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "proto/private_folder.h"
 #include "proto/error.h"
+#include "proto/private_folder.h"
 #include "proto/socket_path.h"
 
 seedd_status endpoint_choose(const char *socket, struct endpoint *endpoint) {

@@ -36,5 +36,8 @@ seedd_status link_call(struct link *link, const Wire__Request *request,
 
 /* Initialises a request: `Wire__Request request = REQUEST(JOIN, join, &join);` */
 #define REQUEST(KIND, field, body)                                                                 \
-    {PROTOBUF_C_MESSAGE_INIT(&wire__request__descriptor), WIRE__REQUEST__BODY_##KIND,              \
-     {.field = (body)}}
+    {                                                                                              \
+        PROTOBUF_C_MESSAGE_INIT(&wire__request__descriptor), WIRE__REQUEST__BODY_##KIND, {         \
+            .field = (body)                                                                        \
+        }                                                                                          \
+    }

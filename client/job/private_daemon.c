@@ -14,10 +14,10 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "proto/private_folder.h"
 #include "proto/error.h"
 #include "proto/folder.h"
 #include "proto/limits.h"
+#include "proto/private_folder.h"
 #include "proto/socket_path.h"
 
 #define LOG_NAME "log"
@@ -112,8 +112,9 @@ static seedd_status try_start(const struct endpoint *endpoint, const struct wait
         if (!handed_on)
             flock(lock, LOCK_UN);
     } else if (errno != EWOULDBLOCK) {
-        status = FAIL(SEEDD_ERROR_SYSTEM, "cannot lock in %s (%s): set XDG_STATE_HOME to a local disk",
-                      endpoint->path, strerror(errno));
+        status =
+            FAIL(SEEDD_ERROR_SYSTEM, "cannot lock in %s (%s): set XDG_STATE_HOME to a local disk",
+                 endpoint->path, strerror(errno));
     }
     close(lock);
     return status;

@@ -243,10 +243,10 @@ static seedd_status revive(struct user *user, const Wire__Resume *resume, struct
     Wire__Run *record;
     TRY(history_find_key(user->uid, resume->run_key, &record));
     struct run *run;
-    seedd_status status =
-        record && record->state != WIRE__RUN_STATE__RUN_FAILED
-            ? run_create(user, record, &run)
-            : FAIL(SEEDD_ERROR_NOT_FOUND, "the daemon has restarted without its record of this run");
+    seedd_status status = record && record->state != WIRE__RUN_STATE__RUN_FAILED
+                              ? run_create(user, record, &run)
+                              : FAIL(SEEDD_ERROR_NOT_FOUND,
+                                     "the daemon has restarted without its record of this run");
     message_free(record);
     TRY(status);
     run->key = resume->run_key;

@@ -18,8 +18,8 @@ struct rank {
 struct run {
     LIST_ENTRY(run) of_user;
     struct user *user;
-    uint64_t key;      /* random, so that it names the run to any later daemon */
-    Wire__Run *record; /* its `present` is kept up to date */
+    uint64_t key;        /* random, so that it names the run to any later daemon */
+    Wire__Run *record;   /* its `present` is kept up to date */
     struct rank **ranks; /* ascending */
     size_t rank_count, rank_capacity;
     int32_t fewest_expected, most_expected; /* the local sizes that joining ranks asked for */

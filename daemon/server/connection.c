@@ -21,6 +21,7 @@ struct connection {
     int fd;
     uv_poll_t watch;
     uv_timer_t deadline;
+    int closed_handles; /* of those two */
     struct process_tie tie;
     bool greeted;
     bool answering; /* a request has no reply yet */
@@ -77,12 +78,10 @@ static void drop_queued_reply(struct connection *connection) {
     frame_writer_reset(&connection->writer);
 }
 
-static void free_connection(uv_handle_t *handle) {
-    free(handle->data);
-}
-
-static void close_deadline(uv_handle_t *handle) {
-    uv_close((uv_handle_t *)&((struct connection *)handle->data)->deadline, free_connection);
+static void on_handle_closed(uv_handle_t *handle) {
+    struct connection *connection = handle->data;
+    if (++connection->closed_handles == 2)
+        free(connection);
 }
 
 static void release_user(struct user *user) {
@@ -97,8 +96,8 @@ static void close_connection(struct connection *connection, bool stopping) {
     frame_reader_reset(&connection->reader);
     drop_queued_reply(connection);
     process_untie(&connection->tie);
-    uv_timer_stop(&connection->deadline);
-    uv_close((uv_handle_t *)&connection->watch, close_deadline);
+    uv_close((uv_handle_t *)&connection->deadline, on_handle_closed);
+    uv_close((uv_handle_t *)&connection->watch, on_handle_closed);
     close(connection->fd);
     release_user(connection->peer.user);
     LIST_REMOVE(connection, all);

@@ -27,8 +27,9 @@ static void leave(struct member *self) {
 
 static seedd_status meet(struct member *self, const char *purpose, double timeout) {
     struct exchange_result result;
-    seedd_status status = exchange_gather(self->job, &self->group, purpose, (struct exchange_part){0},
-                                          -1, exchange_deadline(self->job, timeout), &result);
+    seedd_status status =
+        exchange_gather(self->job, &self->group, purpose, (struct exchange_part){0}, -1,
+                        exchange_deadline(self->job, timeout), &result);
     require((status == SEEDD_OK) == (result.parts != NULL));
     exchange_release(&result);
     return status;
@@ -60,7 +61,8 @@ static void gather_over_every_subset_of_axes(int rank, void *unused) {
                 (!(subset & 2) && other / 2 % 3 != rank / 2 % 3) ||
                 (!(subset & 4) && other % 2 != rank % 2))
                 continue;
-            require(group.ranks[position] == other && (other == rank) == (position == group.position));
+            require(group.ranks[position] == other &&
+                    (other == rank) == (position == group.position));
             require(result.parts[position].size == sizeof other);
             require(*(const int *)result.parts[position++].data == other);
         }
@@ -113,7 +115,8 @@ static void be_late(int rank, void *failures) {
         ranks_await(failures, 2);
     require_fails(meet(&self, "verify", rank == 0 ? 0.5 : 0), SEEDD_ERROR_TIMEOUT,
                   "did not reach verify in time");
-    require(strstr(seedd_error_message(), "rank 1 ") || strstr(seedd_error_message(), "ranks 1, 2"));
+    require(strstr(seedd_error_message(), "rank 1 ") ||
+            strstr(seedd_error_message(), "ranks 1, 2"));
     ++*(atomic_int *)failures;
     require_ok(meet(&self, "verify", 0));
     leave(&self);
@@ -180,7 +183,8 @@ static void use_inherited_handle(int unused, void *member) {
     struct member *self = member;
     require_fails(meet(self, "broadcast", 0), SEEDD_ERROR_FORKED, "fork");
     require_fails(exchange_check_peers(self->job, &self->group), SEEDD_ERROR_FORKED, "fork");
-    require_ok(seedd_generator_seek(seedd_job_generator(self->job), 9));
+    require_fails(seedd_generator_seek(seedd_job_generator(self->job), 9), SEEDD_ERROR_FORKED,
+                  "fork");
     leave(self);
 }
 

@@ -13,8 +13,9 @@
 struct test_daemon test_daemon;
 
 void daemon_prepare(void) {
-    static const char *const launchers[] = {"SEEDD_JOB",    "RANK",           "TORCHELASTIC_RUN_ID",
-                                            "SLURM_PROCID", "SLURM_JOB_NAME", "OMPI_COMM_WORLD_RANK"};
+    static const char *const launchers[] = {"SEEDD_JOB",           "RANK",
+                                            "TORCHELASTIC_RUN_ID", "SLURM_PROCID",
+                                            "SLURM_JOB_NAME",      "OMPI_COMM_WORLD_RANK"};
     for (size_t at = 0; at < sizeof launchers / sizeof *launchers; at++)
         unsetenv(launchers[at]);
     snprintf(test_daemon.folder, sizeof test_daemon.folder, "/tmp/seedd-test-XXXXXX");
