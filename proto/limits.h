@@ -5,6 +5,7 @@
 #define LIMIT_NAME_BYTES 1024
 #define LIMIT_MESSAGE_BYTES 4096
 #define LIMIT_MESH_AXES 8
+#define LIMIT_GPUS 1024
 #define LIMIT_WORLD_SIZE (1 << 20)
 
 /* The tensors of one broadcast or verify. */

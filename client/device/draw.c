@@ -1,15 +1,76 @@
 #include "client/device/draw.h"
 
 #include "client/device/device.h"
+#include "client/device/launch.h"
+#include "client/device/self_check.h"
+#include "kernels/cuda/draw.h"
+#include "kernels/dtype.h"
 #include "proto/error.h"
+
+static const seedd_device host = {SEEDD_HOST, 0};
+
+/* A misaligned access would end every use of CUDA in the process. */
+static seedd_status check_memory(const void *pointer, int alignment, seedd_device device,
+                                 const char *role) {
+    TRY(device_check_pointer(pointer, device, role));
+    if (device.type == SEEDD_CUDA && (uintptr_t)pointer % alignment != 0)
+        return FAIL(SEEDD_ERROR_ARGUMENT, "on a GPU, %s must be aligned to %d bytes", role,
+                    alignment);
+    return SEEDD_OK;
+}
+
+static seedd_status check_pointers(const struct draw_request *request) {
+    const seedd_tensor *out = request->out;
+    const seedd_tensor *in = request->in;
+    const seedd_rows *rows = request->options.rows;
+    TRY(check_memory(out->data, dtype_bytes(out->dtype), out->device, "out"));
+    if (in && in->data != out->data)
+        TRY(check_memory(in->data, dtype_bytes(in->dtype), out->device, "in"));
+    if (rows && rows->ids)
+        TRY(check_memory(rows->ids, sizeof *rows->ids, rows->ids_on_device ? out->device : host,
+                         "the array of row ids"));
+    if (request->options.device_address)
+        TRY(check_memory(request->options.device_address, _Alignof(seedd_address), out->device,
+                         "device_address"));
+    return SEEDD_OK;
+}
+
+static seedd_status check_capture(const seedd_draw_options *options) {
+    const seedd_rows *rows = options->rows;
+    if (options->device_address || (rows && rows->ids && rows->ids_on_device))
+        return SEEDD_OK;
+    bool capturing = false;
+    TRY(device_stream_capturing(options->cuda_stream, &capturing));
+    if (capturing)
+        return FAIL(SEEDD_ERROR_ARGUMENT,
+                    "this draw would replay the same values each time its CUDA graph runs: pass "
+                    "device_address, or row ids in device memory");
+    return SEEDD_OK;
+}
 
 seedd_status device_check_draw(const struct draw_request *request) {
     if (request->out_extent.elements == 0)
         return SEEDD_OK;
-    return device_check_pointer(request->out->data, request->out->device, "out");
+    seedd_device device = request->out->device;
+    TRY(check_pointers(request));
+    if (device.type == SEEDD_HOST)
+        return SEEDD_OK;
+    int32_t previous = 0;
+    TRY(device_enter(device.index, &previous));
+    seedd_status status = check_capture(&request->options);
+    if (status == SEEDD_OK)
+        status = self_check_once(device.index);
+    device_leave(device.index, previous);
+    return status;
 }
 
 seedd_status device_draw(const struct draw_plan *plan, const struct draw_request *request) {
-    return FAIL(SEEDD_ERROR_UNSUPPORTED, "%s has no kernel for GPU %d", kind_name(plan->kind),
-                request->out->device.index);
+    int32_t index = request->out->device.index;
+    int32_t previous = 0;
+    TRY(device_enter(index, &previous));
+    struct launch_options options = {request->options.device_address, request->options.cuda_stream,
+                                     DRAW_LAUNCH_ELEMENTS};
+    seedd_status status = launch_draw(plan, &options);
+    device_leave(index, previous);
+    return status;
 }

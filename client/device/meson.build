@@ -3,6 +3,8 @@ client_sources += files(
   'device.c',
   'draw.c',
   'driver.c',
+  'launch.c',
+  'self_check.c',
 )
 
 # The client's objects leave the CUDA runtime and the kernels undefined. gpu_runtime supplies them,

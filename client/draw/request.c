@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "client/device/device.h"
 #include "client/options.h"
 #include "kernels/dtype.h"
 #include "proto/error.h"
@@ -34,6 +35,7 @@ static seedd_status check_input(struct draw_request *request) {
 
 static seedd_status check_lengths(struct draw_request *request) {
     const seedd_rows *rows = request->options.rows;
+    TRY(device_check_pointer(rows->lengths, (seedd_device){SEEDD_HOST, 0}, "the array of lengths"));
     int64_t total = 0;
     int64_t longest = 0;
     for (int64_t sample = 0; sample < rows->count; sample++) {

@@ -36,3 +36,15 @@ static inline struct gpu_divisor gpu_divisor_of(uint64_t value) {
     struct gpu_divisor divisor = {value, (uint64_t)((excess << 64) / value) + 1, shift};
     return divisor;
 }
+
+/* The same at a third of the cost, for a value and dividends below 2^31. */
+struct gpu_divisor_32 {
+    uint32_t value, multiplier, shift;
+};
+
+static inline struct gpu_divisor_32 gpu_divisor_32_of(uint32_t value) {
+    struct gpu_divisor wide = gpu_divisor_of(value);
+    struct gpu_divisor_32 divisor = {value, (uint32_t)((wide.multiplier - 1) >> 32) + 1,
+                                     wide.shift};
+    return divisor;
+}

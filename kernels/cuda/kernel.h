@@ -93,3 +93,16 @@ GPU_FUNCTION void gpu_add_from_warp(uint64_t *sum, uint64_t value) {
 GPU_FUNCTION uint64_t gpu_divide(uint64_t dividend, const struct gpu_divisor *divisor) {
     return (gpu_multiply_high(dividend, divisor->multiplier) + dividend) >> divisor->shift;
 }
+
+GPU_FUNCTION uint32_t gpu_divide_32(uint32_t dividend, const struct gpu_divisor_32 *divisor) {
+    uint32_t high = (uint32_t)((uint64_t)dividend * divisor->multiplier >> 32);
+    return (high + dividend) >> divisor->shift;
+}
+
+GPU_FUNCTION char *gpu_memory_at(uintptr_t address) {
+#ifdef __CUDACC__
+    return (char *)__cvta_global_to_generic(address);
+#else
+    return (char *)address;
+#endif
+}

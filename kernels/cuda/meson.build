@@ -1,6 +1,10 @@
 # C files that define kernels with GPU_KERNEL.
 gpu_kernel_sources = files(
   'copy.c',
+  'dense_32.c',
+  'dense_64.c',
+  'general_32.c',
+  'general_64.c',
   'fingerprint.c',
 )
 

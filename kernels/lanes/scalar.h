@@ -85,6 +85,13 @@ LANES_INLINE void store_f16(void *to, reals x) {
     asm("cvt.rn.f16.f32 %0, %1;" : "=h"(half) : "f"(x));
     store_shorts(to, half);
 }
+
+#define LANES_ROUND_BF16
+LANES_INLINE void store_bf16(void *to, reals x) {
+    uint16_t half;
+    asm("cvt.rn.bf16.f32 %0, %1;" : "=h"(half) : "f"(x));
+    store_shorts(to, half);
+}
 #elif REAL_BITS == 32
 LANES_INLINE reals load_f16(const void *from) {
     words half = load_shorts(from);
@@ -104,9 +111,16 @@ LANES_INLINE counter_lanes counter_splat(uint32_t x) {
 
 LANES_INLINE void counter_multiply(counter_lanes x, uint32_t factor, counter_lanes *high,
                                    counter_lanes *low) {
+#ifdef __CUDACC__
+    /* From the C below, nvcc makes a useless addition after each multiply. */
+    asm("{ .reg .b64 product; mul.wide.u32 product, %2, %3; mov.b64 {%0, %1}, product; }"
+        : "=r"(*low), "=r"(*high)
+        : "r"(x), "r"(factor));
+#else
     uint64_t product = (uint64_t)x * factor;
     *high = (uint32_t)(product >> 32);
     *low = (uint32_t)product;
+#endif
 }
 
 LANES_INLINE counter_lanes counter_load(const uint32_t *from, int position) {

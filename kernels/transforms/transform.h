@@ -51,7 +51,10 @@ LANES_INLINE void store_through_f32(void *out, size_t at, reals x, seedd_dtype d
 LANES_INLINE void store_reals(void *out, size_t at, reals x, seedd_dtype dtype) {
     if (REAL_BITS == 32 ? !IS_HALF(dtype) : dtype == SEEDD_F64 || dtype == SEEDD_COMPLEX128)
         store_words(out, at, bits_of(x));
-#if REAL_BITS == 32
+#ifdef LANES_ROUND_BF16
+    else if (dtype == SEEDD_BF16)
+        store_bf16((char *)out + 2 * at, x);
+#elif REAL_BITS == 32
     else if (dtype == SEEDD_BF16)
         store_shorts((char *)out + 2 * at, ROUND_TO_BF16(bits_of(x)));
 #endif

@@ -1,10 +1,14 @@
 # Each runs on the stand-in runtime, and on a GPU where there is one.
 gpu_tests = [
   'copy',
+  'draw',
+  'graph',
+  'large',
   'host_made',
   'fingerprint',
 ]
 gpu_test_support = files(
+  'draws.c',
   'harness.c',
 )
 foreach name : gpu_tests
@@ -21,3 +25,15 @@ foreach name : gpu_tests
     )
   endif
 endforeach
+
+if have_cuda
+  test('exact_ptx', find_program('python3'), args: [files('check_ptx.py'), gpu_ptx], suite: 'unit')
+endif
+
+test('emulated_rules',
+  executable('emulated_test_rules', 'test_rules.c', 'harness.c',
+    dependencies: [client_emulated, criterion],
+  ),
+  suite: 'emulated',
+  timeout: 300,
+)

@@ -50,6 +50,10 @@ void memory_expose(int device, bool exposed) {
              exposed ? PROT_READ | PROT_WRITE : PROT_NONE);
 }
 
+static size_t padded(size_t bytes) {
+    return (bytes / ALIGNMENT + 1) * ALIGNMENT;
+}
+
 static cudaError_t allocate(void **pointer, size_t bytes) {
     int device = device_in_use();
     struct arena *arena = &arenas[device];
@@ -62,13 +66,13 @@ static cudaError_t allocate(void **pointer, size_t bytes) {
     if (standin_faults.out_of_memory || bytes > (ARENA_BYTES - arena->used) / 2)
         return cudaErrorMemoryAllocation;
     char *begin = arena->base + arena->used + ALIGNMENT;
-    size_t padded = (bytes / ALIGNMENT + 1) * ALIGNMENT;
-    arena->used += ALIGNMENT + padded;
+    arena->used += ALIGNMENT + padded(bytes);
+    ASAN_UNPOISON_MEMORY_REGION(begin, bytes);
     memory_expose(device, true);
     memset(begin, 0xa5, bytes < JUNK_BYTES ? bytes : JUNK_BYTES);
     memory_expose(device, false);
     ASAN_POISON_MEMORY_REGION(begin - ALIGNMENT, ALIGNMENT);
-    ASAN_POISON_MEMORY_REGION(begin + bytes, padded - bytes);
+    ASAN_POISON_MEMORY_REGION(begin + bytes, padded(bytes) - bytes);
 
     struct allocation *allocation = malloc(sizeof *allocation);
     *allocation = (struct allocation){arena->live, begin, bytes};
@@ -82,13 +86,19 @@ static cudaError_t allocate(void **pointer, size_t bytes) {
 static bool release(void *argument) {
     LOCKED;
     char *begin = *(char **)argument;
-    struct allocation **link = &arenas[memory_owner(begin)].live;
+    int device = memory_owner(begin);
+    struct arena *arena = &arenas[device];
+    struct allocation **link = &arena->live;
     while ((*link)->begin != begin)
         link = &(*link)->next;
     struct allocation *allocation = *link;
     *link = allocation->next;
     ASAN_POISON_MEMORY_REGION(begin, allocation->bytes);
     free(allocation);
+    /* Exposing memory costs time for each page, so the arena shrinks again. */
+    memory_expose(device, false);
+    const struct allocation *top = arena->live;
+    arena->used = top ? top->begin + padded(top->bytes) - arena->base : 0;
     standin_counts.live_allocations--;
     return true;
 }

@@ -27,7 +27,7 @@ extern struct standin_faults standin_faults;
 
 struct standin_counts {
     int launches, copies, allocations, waits;
-    int live_allocations;
+    int live_allocations, distinct_kernels;
     bool has_context[STANDIN_DEVICES];
 };
 extern struct standin_counts standin_counts;

@@ -32,6 +32,7 @@ cudaError_t cudaLaunchKernel(const void *kernel, dim3 grid, dim3 block, void **a
     struct launch launch = {kernel, blocks * block.x, device_in_use() % 2, {0}};
     memcpy(launch.params, arguments[0], launch.kernel->params_bytes);
     standin_counts.launches++;
+    standin_counts.distinct_kernels += ((struct standin_kernel *)kernel)->launches++ == 0;
     return stream_enqueue(stream, run_grid, &launch,
                           offsetof(struct launch, params) + launch.kernel->params_bytes);
 }
