@@ -108,7 +108,7 @@ bool to_optional_text(PyObject *object, const char *role, const char **text) {
 }
 
 bool to_choice(PyObject *object, const char *role, const char *const *choices, int *choice) {
-    const char *text = NULL;
+    const char *text = "";
     if (!to_text(object, role, &text))
         return false;
     char listed[128] = "";

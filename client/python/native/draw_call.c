@@ -106,6 +106,8 @@ static bool fill(const struct draw_method *method, PyObject *self, const struct 
     draw->options = &parsed.options;
     bool ok = draw_options_read(&parsed, sorted->options, &out) && run(method, self, draw) &&
               array_mark_changed(&out);
+    draw->out = NULL;
+    draw->options = NULL;
     draw_options_release(&parsed);
     array_close(&out);
     return ok;

@@ -48,12 +48,10 @@ static bool add_types(PyObject *module) {
 }
 
 static bool add_functions(PyObject *module) {
-    PyMethodDef *tables[] = {broadcast_functions, job_functions, seed_functions, slots_functions};
-    for (size_t i = 0; i < sizeof tables / sizeof *tables; i++) {
-        if (PyModule_AddFunctions(module, tables[i]) < 0)
-            return false;
-    }
-    return true;
+    return PyModule_AddFunctions(module, broadcast_functions) == 0 &&
+           PyModule_AddFunctions(module, job_functions) == 0 &&
+           PyModule_AddFunctions(module, seed_functions) == 0 &&
+           PyModule_AddFunctions(module, slots_functions) == 0;
 }
 
 PyMODINIT_FUNC PyInit__native(void);
