@@ -1,0 +1,8 @@
+#pragma once
+
+#include "client/cli/commands.h"
+#include "client/job/link.h"
+
+/* Sends one request to the daemon, which it never starts. The caller frees the reply. */
+seedd_status ask_daemon(const struct invocation *invocation, const Wire__Request *request,
+                        Wire__Reply__BodyCase expected, Wire__Reply **reply);

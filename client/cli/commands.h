@@ -1,0 +1,50 @@
+/* seedctl's commands. Each is one file, and one line of the table in main.c. */
+#pragma once
+
+#include <getopt.h>
+#include <stdbool.h>
+
+#include <seedd/status.h>
+
+enum exit_code {
+    EXIT_OK = 0,
+    EXIT_FAILED = 1,
+    EXIT_USAGE = 2,
+    EXIT_NO_DAEMON = 3,
+    EXIT_NOT_FOUND = 4
+};
+
+struct invocation {
+    const struct command *command;
+    const char *socket; /* NULL: as the library chooses */
+    bool json;
+    int count;
+    char **words; /* the command's name, then its arguments */
+};
+
+struct command {
+    const char *name;
+    const char *arguments;
+    const char *summary;
+    const char *details; /* more for the command's --help, or NULL */
+
+    /* main prints the error message of a failure, and chooses the exit code by its status. */
+    seedd_status (*run)(struct invocation *invocation);
+};
+
+extern const struct command status_command;
+extern const struct command jobs_command;
+extern const struct command show_command;
+
+/* Every option table ends with these. */
+#define COMMON_OPTIONS                                                                             \
+    {"socket", required_argument, NULL, 'S'}, {"json", no_argument, NULL, 'J'},                    \
+        {"help", no_argument, NULL, 'h'}, {0}
+
+/* Like getopt_long, but it handles the common options, and exits for --help or a wrong option.
+ * NULL means that the command has none of its own. */
+int invocation_next_option(struct invocation *invocation, const struct option *options);
+
+/* After the options: exactly `count` arguments must remain, and `*arguments` is the first. */
+seedd_status invocation_arguments(const struct invocation *invocation, int count,
+                                  char ***arguments);

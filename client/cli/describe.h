@@ -1,0 +1,12 @@
+/* The JSON form of the daemon's records. An object's "text" is how tables show it. */
+#pragma once
+
+#include <jansson.h>
+
+#include "proto/wire.pb-c.h"
+
+json_t *describe_run(const Wire__Run *run);
+json_t *describe_rank(const Wire__Rank *rank, const Wire__Plan *plan);
+
+/* An object with ascending "ranks". */
+json_t *describe_ranks(const int32_t *ranks, size_t count);
