@@ -52,4 +52,5 @@ import('pkgconfig').generate(
   libraries: ['-L${libdir}', '-lseedd'],
 )
 
+subdir('cli')
 subdir('python')

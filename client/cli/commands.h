@@ -39,7 +39,9 @@ extern const struct command show_command;
 /* Every option table ends with these. */
 #define COMMON_OPTIONS                                                                             \
     {"socket", required_argument, NULL, 'S'}, {"json", no_argument, NULL, 'J'},                    \
-        {"help", no_argument, NULL, 'h'}, {0}
+        {"help", no_argument, NULL, 'h'}, {                                                        \
+        0                                                                                          \
+    }
 
 /* Like getopt_long, but it handles the common options, and exits for --help or a wrong option.
  * NULL means that the command has none of its own. */

@@ -1,6 +1,7 @@
 #include "client/cli/describe.h"
 
 #include <inttypes.h>
+#include <stdbool.h>
 
 #include "client/cli/output.h"
 #include "kernels/dtype.h"
@@ -100,7 +101,8 @@ json_t *describe_rank(const Wire__Rank *rank, const Wire__Plan *plan) {
     json_object_set_new(object, "pid", rank->pid ? json_integer(rank->pid) : json_null());
     json_object_set_new(object, "waiting_in", output_text(rank->waiting_in));
     json_object_set_new(object, "device", describe_device(activity));
-    json_object_set_new(object, "step", rank->activity ? output_count(activity->step) : json_null());
+    json_object_set_new(object, "step",
+                        rank->activity ? output_count(activity->step) : json_null());
     json_object_set_new(object, "draws",
                         rank->activity ? output_count(activity->draws) : json_null());
     json_object_set_new(object, "last_draw", describe_draw(last, last ? last->stream : ""));

@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <inttypes.h>
 #include <libsmartcols/libsmartcols.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <time.h>
 

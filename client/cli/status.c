@@ -22,9 +22,9 @@ static seedd_status run(struct invocation *invocation) {
     if (invocation->json)
         output_print_json(object);
     else
-        output_print_fields(object, (const char *[]){"version", "node", "pid", "started", "jobs",
-                                                     "connections", "descriptors", "queued_bytes",
-                                                     NULL});
+        output_print_fields(object,
+                            (const char *[]){"version", "node", "pid", "started", "jobs",
+                                             "connections", "descriptors", "queued_bytes", NULL});
     json_decref(object);
     message_free(reply);
     return SEEDD_OK;

@@ -1,5 +1,8 @@
 # A real daemon and real ranks. It goes with `client`, `client_emulated` or the shared library.
-harness_arguments = ['-DSEEDD_PROGRAM="@0@"'.format(seedd_daemon.full_path())]
+harness_arguments = [
+  '-DSEEDD_PROGRAM="@0@"'.format(seedd_daemon.full_path()),
+  '-DSEEDCTL_PROGRAM="@0@"'.format(seedctl.full_path()),
+]
 harness = declare_dependency(
   link_with: static_library('harness', 'daemon.c', 'ranks.c',
     c_args: harness_arguments,
@@ -10,4 +13,4 @@ harness = declare_dependency(
   dependencies: threads,
 )
 # For a test's `depends`.
-harness_programs = [seedd_daemon]
+harness_programs = [seedd_daemon, seedctl]

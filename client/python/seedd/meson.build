@@ -26,7 +26,7 @@ package_parts = [shared_module('_native', native_sources,
 )]
 
 # The library looks for the daemon beside itself.
-foreach name, program : {'seedd': seedd_daemon}
+foreach name, program : {'seedd': seedd_daemon, 'seedctl': seedctl}
   package_parts += custom_target('package-' + name,
     input: program,
     output: name,
