@@ -10,14 +10,15 @@
         const struct draw_key key = main_key(common);                                              \
         GPU_NO_UNROLL                                                                              \
         for (uint32_t at = thread.index; at < common->groups; at += thread.count) {                \
-            uint32_t first = at * variant.size;                                                    \
+            uint64_t first = (uint64_t)at * variant.size;                                          \
             struct group group;                                                                    \
             if (variant.in_bytes)                                                                  \
-                load_aligned(group.in, common->in + (uint64_t)first * variant.in_bytes,            \
+                load_aligned(group.in, common->in + first * variant.in_bytes,                      \
                              variant.size * variant.in_bytes);                                     \
-            group_draw(variant, common, key, common->index + first, params->row, &group);          \
+            group_draw(variant, common, key, common->index / variant.size + at, params->row,       \
+                       &group);                                                                    \
             GROUP_TRANSFORM(transform, dtype, variant, *common, group);                            \
-            store_aligned(common->out + (uint64_t)first * variant.out_bytes, group.out,            \
+            store_aligned(common->out + first * variant.out_bytes, group.out,                      \
                           variant.size * variant.out_bytes);                                       \
         }                                                                                          \
     }

@@ -37,11 +37,10 @@ GPU_FUNCTION bool is_wide(struct variant variant, uintptr_t address, int64_t ste
     return step == bytes && address % alignment == 0;
 }
 
-/* Moves a site, which is `position` elements into its run, back to the start of its group. */
+/* Moves the addresses, which are `position` elements into a run, back to their group's start. */
 GPU_FUNCTION void fit_to_run(struct variant variant, const struct general_params *params,
                              uint32_t position, struct site *site) {
     uint32_t phase = (uint32_t)site->index % variant.size;
-    site->index -= phase;
     site->out -= (uint64_t)params->run_out * phase;
     site->in -= (uint64_t)params->run_in * phase;
     site->begin = (int32_t)phase - (int32_t)position;
@@ -133,7 +132,7 @@ GPU_FUNCTION void scatter(struct variant variant, const struct site *site, int64
             struct group group;                                                                    \
             if (variant.in_bytes)                                                                  \
                 gather(variant, &site, params->run_in, &group);                                    \
-            group_draw(variant, common, key, site.index, site.row, &group);                        \
+            group_draw(variant, common, key, site.index / variant.size, site.row, &group);         \
             GROUP_TRANSFORM(transform, dtype, variant, *common, group);                            \
             scatter(variant, &site, params->run_out, &group);                                      \
         }                                                                                          \

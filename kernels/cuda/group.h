@@ -53,20 +53,23 @@ GPU_FUNCTION struct draw_key main_key(const struct draw_common *common) {
     return common->address ? derive_key(common, false) : common->derived;
 }
 
-GPU_FUNCTION void find_words(struct variant variant, struct draw_key key, uint64_t index,
+GPU_FUNCTION void find_words(struct variant variant, struct draw_key key, uint64_t number,
                              uint64_t row, uint32_t *random) {
-    int per_block = 16 / variant.random_bytes;
     int word_count = variant.size * variant.random_bytes / 4;
-    GPU_UNROLL
-    for (int block = 0; 4 * block < word_count; block++)
-        draw_block(key, index / per_block + block, row, random + 4 * block);
+    if (word_count >= 4) {
+        GPU_UNROLL
+        for (int at = 0; at < word_count; at += 4)
+            draw_block(key, number * (word_count / 4) + at / 4, row, random + at);
+        return;
+    }
     /* A group that takes only a part of its block moves that part to the front. */
-    uint32_t first_word = (uint32_t)index % per_block * variant.random_bytes / 4;
-    if (word_count <= 2 && first_word & 2) {
+    draw_block(key, number / (4 / word_count), row, random);
+    uint32_t first_word = (uint32_t)number * word_count;
+    if (first_word & 2) {
         random[0] = random[2];
         random[1] = random[3];
     }
-    if (word_count == 1 && first_word & 1)
+    if (first_word & 1)
         random[0] = random[1];
 }
 
@@ -107,13 +110,15 @@ GPU_FUNCTION void find_entries(struct variant variant, const struct permutation_
     }
 }
 
+/* A group's number is its first index divided by its size. */
 GPU_FUNCTION void group_draw(struct variant variant, const struct draw_common *common,
-                             struct draw_key key, uint64_t index, uint64_t row,
+                             struct draw_key key, uint64_t number, uint64_t row,
                              struct group *group) {
+    uint64_t index = number * variant.size;
     if (variant.transform == TRANSFORM_permutation)
         find_entries(variant, &common->parameters.permutation, key, index, row, group->random);
     else
-        find_words(variant, key, index, row, group->random);
+        find_words(variant, key, number, row, group->random);
     if (tie_word_bytes(variant.transform))
         settle_ties(variant, common, index, row, group->random);
 }

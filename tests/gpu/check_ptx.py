@@ -37,6 +37,9 @@ def main(paths: list[str]) -> None:
     assert {"fma.rn.f32", "sqrt.rn.f64"} <= opcodes, "the draw kernels are missing"
     inexact = sorted(opcode for opcode in opcodes if not is_exact(opcode))
     assert not inexact, inexact
+    for path in map(Path, paths):
+        if path.name.startswith(("dense", "general")):
+            assert ".local" not in path.read_text(), f"an array left the registers in {path.name}"
 
 
 if __name__ == "__main__":
