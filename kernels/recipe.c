@@ -160,9 +160,9 @@ static const char *prepare_permutation(const struct distribution *d, struct reci
     shape->right_bits = bit_length(last) / 2;
     shape->right_bits += bit_length(last) == 63; /* keeps the left sum inside 32 bits */
     shape->left_size = (uint32_t)(last >> shape->right_bits) + 1;
-    shape->left_bits = bit_length(shape->left_size) - 1;
-    /* Narrow halves mix slowly, and take more rounds. */
-    shape->rounds = shape->right_bits >= 8 ? 4 : (31 + shape->right_bits) / shape->right_bits;
+    /* Narrow halves mix slowly. Very wide ones spread a 32-bit hash unevenly over the left. */
+    uint32_t bits = shape->right_bits;
+    shape->rounds = bits < 8 ? (31 + bits) / bits : bits <= 24 ? 4 : 8;
     return NULL;
 }
 

@@ -53,7 +53,7 @@ enum transform {
 /* A permutation of [0, n) works on pairs (left, right) in [0, left_size) x [0, 2^right_bits). */
 struct permutation_shape {
     uint64_t n;
-    uint32_t left_size, left_bits, right_bits, rounds;
+    uint32_t left_size, right_bits, rounds;
 };
 
 /* Reals are kept as doubles, and rounded to the working precision where they are used. */

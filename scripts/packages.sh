@@ -17,6 +17,6 @@ APT_LINT=("${APT_DEVELOP[@]}" clang-format clang-tidy git jq shellcheck)
 APT_BENCH=("${APT_DEVELOP[@]}")
 
 PIP_TORCH=(numpy torch)
-PIP_TEST=("${PIP_TORCH[@]}" paddlepaddle pytest scipy)
+PIP_TEST=("${PIP_TORCH[@]}" paddlepaddle pytest scipy xxhash)
 PIP_LINT=("${PIP_TORCH[@]}" mypy==2.5.0 ruff==0.17.8)
 PIP_BENCH=("${PIP_TORCH[@]}" mkl mkl-include)

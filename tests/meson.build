@@ -1,6 +1,7 @@
 criterion = dependency('criterion')
 
 subdir('support')
+subdir('vectors')
 subdir('standin')
 subdir('gpu')
 subdir('unit')

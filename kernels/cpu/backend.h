@@ -52,3 +52,9 @@ struct backend {
 #define FOR_ISA(name) JOIN_EXPANDED(name, ISA)
 
 const struct backend *backend_for(enum isa isa);
+
+static inline transform_function *backend_transform(const struct backend *backend,
+                                                    const struct recipe *recipe) {
+    transform_function *single = (*backend->singles)[recipe->transform][recipe->dtype];
+    return single ? single : (*backend->doubles)[recipe->transform][recipe->dtype];
+}

@@ -22,9 +22,7 @@ void batch_start(struct batch *batch, const struct draw_plan *plan, enum isa isa
     const struct recipe *recipe = &plan->recipe;
     batch->plan = plan;
     batch->backend = backend_for(isa);
-    batch->transform = (*batch->backend->singles)[recipe->transform][recipe->dtype];
-    if (!batch->transform)
-        batch->transform = (*batch->backend->doubles)[recipe->transform][recipe->dtype];
+    batch->transform = backend_transform(batch->backend, recipe);
     batch->key = draw_key_derive(plan->key, plan->offset, plan->kind, plan->rows.present, false);
     batch->shift = recipe->block_shift;
     batch->step = plan->box.axes[plan->box.rank - 1].step;

@@ -13,7 +13,7 @@ LANES_INLINE uint32_t permutation_hash(uint32_t half, uint32_t key) {
 LANES_INLINE void permutation_round(const struct permutation_shape *shape, const uint32_t key[4],
                                     uint32_t round, uint32_t *left, uint32_t *right) {
     uint32_t hash = permutation_hash(*right, key[0] + round * (key[1] | 1U));
-    uint32_t sum = *left + (hash >> (32 - shape->left_bits));
+    uint32_t sum = *left + (uint32_t)((uint64_t)hash * shape->left_size >> 32);
     *left = sum - shape->left_size < sum ? sum - shape->left_size : sum;
     hash = permutation_hash(*left, key[2] + round * (key[3] | 1U));
     *right = (*right + (hash >> (32 - shape->right_bits))) & ~0U >> (32 - shape->right_bits);

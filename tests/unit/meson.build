@@ -1,4 +1,7 @@
 unit_tests = [
+  'draw',
+  'draw_layouts',
+  'philox',
   'fingerprint',
   'generator',
   'page',
@@ -9,7 +12,7 @@ unit_tests = [
   'tensor',
 ]
 foreach name : unit_tests
-  test(name, executable('test_' + name, 'test_' + name + '.c', dependencies: [client, criterion]),
+  test(name, executable('test_' + name, 'test_' + name + '.c', dependencies: [vectors, client, criterion]),
     suite: 'unit',
     timeout: 300,
   )
