@@ -1,3 +1,17 @@
 client_sources += files(
+  'agreement.c',
+  'broadcast.c',
+  'call.c',
+  'communicator.c',
+  'differences.c',
   'fingerprint.c',
+  'manifest.c',
+  'nccl.c',
+  'nccl_library.c',
+  'packing.c',
+  'pieces.c',
+  'route.c',
+  'shared_memory.c',
+  'staging.c',
+  'variants.c',
 )

@@ -1,0 +1,147 @@
+/* Carries device tensors over NCCL, one load of a route to each group of NCCL calls.
+ *
+ * Large row-major pieces go in place. Small and strided ones pass through a staging buffer, where
+ * the small ones form one message. Messages depend on sizes alone, so ranks may differ in strides.
+ * All of it is ordered by the caller's stream, and the only wait for the GPU is at the end. */
+#include <sys/param.h>
+
+#include "client/broadcast/communicator.h"
+#include "client/broadcast/route.h"
+#include "client/broadcast/staging.h"
+#include "client/device/device.h"
+
+enum {
+    LOAD_BYTES = 64 << 20
+};
+
+struct carrier {
+    struct call *call;
+    struct communicator communicator;
+    void *stream;
+    void *staging;
+};
+
+static bool is_small(const struct piece *piece) {
+    return piece->bytes < ROUTE_SMALL_BYTES;
+}
+
+static bool is_staged(const struct piece *piece) {
+    return is_small(piece) || piece->entry->view.ndim > 0;
+}
+
+static size_t staging_bytes(struct routes routes) {
+    uint64_t most = 0;
+    for (const struct route *route = routes.list; route < routes.end; route++) {
+        uint64_t end = 0;
+        for (const struct piece *piece = route->pieces; route->team->mine && piece < route->end;
+             piece++) {
+            end += roundup(piece->bytes, ROUTE_ALIGNMENT);
+            if (is_staged(piece))
+                most = MAX(most, end);
+        }
+    }
+    return MIN(most, LOAD_BYTES);
+}
+
+static seedd_status stage(const struct carrier *carrier, struct route_cursor cursor, bool unpack) {
+    for (struct segment part = {0}; route_next(&cursor, LOAD_BYTES, &part);) {
+        if (is_staged(part.piece))
+            TRY(staging_copy(&part, (char *)carrier->staging + part.place, unpack,
+                             carrier->stream));
+    }
+    return SEEDD_OK;
+}
+
+/* ncclBroadcast would write to ranks outside the team, so a smaller team gets single sends. */
+static seedd_status post(const struct carrier *carrier, const struct route *route, void *data,
+                         size_t size) {
+    const struct nccl *nccl = &carrier->communicator.nccl;
+    void *comm = carrier->communicator.comm;
+    const struct team *team = route->team;
+    if (team->size == carrier->call->group.size)
+        return nccl_check(nccl,
+                          nccl->Broadcast(data, data, size, NCCL_UINT8, 0, comm, carrier->stream),
+                          "to broadcast");
+    if (!route_starts_here(route, carrier->call))
+        return nccl_check(
+            nccl, nccl->Recv(data, size, NCCL_UINT8, team->members[0], comm, carrier->stream),
+            "to receive");
+    for (int32_t i = 1; i < team->size; i++)
+        TRY(nccl_check(nccl,
+                       nccl->Send(data, size, NCCL_UINT8, team->members[i], comm, carrier->stream),
+                       "to send"));
+    return SEEDD_OK;
+}
+
+static seedd_status post_load(const struct carrier *carrier, const struct route *route,
+                              struct route_cursor *cursor) {
+    size_t small_bytes = 0;
+    for (struct segment part = {0}; route_next(cursor, LOAD_BYTES, &part);) {
+        if (is_small(part.piece))
+            small_bytes = part.place + part.size;
+        else if (is_staged(part.piece))
+            TRY(post(carrier, route, (char *)carrier->staging + part.place, part.size));
+        else
+            TRY(post(carrier, route, part.piece->entry->view.data + part.offset, part.size));
+    }
+    return small_bytes > 0 ? post(carrier, route, carrier->staging, small_bytes) : SEEDD_OK;
+}
+
+static seedd_status carry(struct carrier *carrier, const struct route *route) {
+    const struct nccl *nccl = &carrier->communicator.nccl;
+    bool source = route_starts_here(route, carrier->call);
+    for (struct route_cursor cursor = route_start(route); cursor.piece < cursor.end;) {
+        struct route_cursor load = cursor;
+        if (source)
+            TRY(stage(carrier, load, false));
+        TRY(nccl_check(nccl, nccl->GroupStart(), "to start a group"));
+        seedd_status posted = post_load(carrier, route, &cursor);
+        /* A group left open would swallow this thread's later NCCL calls. */
+        int ended = nccl->GroupEnd();
+        TRY(posted);
+        TRY(nccl_check(nccl, ended, "to end a group"));
+        /* Until then the transfer is not on the stream, and what follows would overtake it. */
+        TRY(call_wait_alone(carrier->call, "starting an NCCL transfer", communicator_ready,
+                            &carrier->communicator));
+        if (!source)
+            TRY(stage(carrier, load, true));
+    }
+    return SEEDD_OK;
+}
+
+/* The stream comes first: NCCL's kernels also end when they fail. */
+static seedd_status has_finished(void *context, bool *finished) {
+    struct carrier *carrier = context;
+    bool ready = false;
+    TRY(device_stream_done(carrier->stream, finished));
+    return communicator_ready(&carrier->communicator, &ready);
+}
+
+static seedd_status carry_all(struct carrier *carrier, int32_t gpu, struct routes routes) {
+    size_t bytes = staging_bytes(routes);
+    if (bytes > 0)
+        TRY(device_allocate(bytes, &carrier->staging));
+    TRY(communicator_open(carrier->call, gpu, &carrier->communicator));
+    carrier->call->writing = true;
+    for (const struct route *route = routes.list; route < routes.end; route++) {
+        if (route->team->mine)
+            TRY(carry(carrier, route));
+    }
+    return call_wait_together(carrier->call, "the NCCL transfer", has_finished, carrier);
+}
+
+seedd_status nccl_send(struct call *call, struct routes routes) {
+    int32_t gpu = routes.list->pieces->entry->given->tensor.device.index;
+    int32_t previous = 0;
+    TRY(device_enter(gpu, &previous));
+    struct carrier carrier = {.call = call, .stream = call->options.cuda_stream};
+    seedd_status status = carry_all(&carrier, gpu, routes);
+    if (status != SEEDD_OK)
+        communicator_abandon(&carrier.communicator);
+    /* Freeing waits for the GPU. With a transfer stuck in the caller's communicator, which only the
+     * caller may abort, that wait would never end: the buffer is given up instead. */
+    if (status == SEEDD_OK || !call->writing || !call->options.nccl_comm)
+        device_free(carrier.staging);
+    device_leave(gpu, previous);
+    return status;
+}
