@@ -1,8 +1,8 @@
 criterion = dependency('criterion')
 
 subdir('support')
-subdir('vectors')
 subdir('standin')
+subdir('vectors')
 subdir('gpu')
 subdir('unit')
 subdir('integration')

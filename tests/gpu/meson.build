@@ -4,6 +4,7 @@ gpu_tests = [
   'draw',
   'graph',
   'large',
+  'vectors',
   'host_made',
   'fingerprint',
 ]
@@ -14,12 +15,12 @@ gpu_test_support = files(
 foreach name : gpu_tests
   sources = ['test_' + name + '.c', gpu_test_support]
   test('emulated_' + name,
-    executable('emulated_test_' + name, sources, dependencies: client_emulated),
+    executable('emulated_test_' + name, sources, dependencies: [vectors, client_emulated]),
     suite: 'emulated',
     timeout: 300,
   )
   if have_cuda
-    test('gpu_' + name, executable('gpu_test_' + name, sources, dependencies: client),
+    test('gpu_' + name, executable('gpu_test_' + name, sources, dependencies: [vectors, client]),
       suite: 'gpu',
       timeout: 600,
     )

@@ -3,6 +3,7 @@
 
 #include "client/draw/request.h"
 #include "kernels/cpu/isa.h"
+#include "kernels/plan.h"
 
 struct draw_case {
     struct distribution distribution;
@@ -26,7 +27,10 @@ struct cpu_choice {
     int parts;
 };
 
-/* Draws from seed 42, stream "vectors", offset 7, in parts that run last to first. */
+/* Plans a draw from seed 42, stream "vectors", offset 7. */
+seedd_status case_plan(const struct draw_request *request, struct draw_plan *plan);
+
+/* Draws that plan in parts that run last to first. */
 seedd_status case_draw(const struct draw_request *request, const void *cpu_choice);
 
 /* Hashes the case in several layouts. `draw` gets requests on host memory. */

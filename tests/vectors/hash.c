@@ -13,12 +13,16 @@ enum {
     LONGEST = 200003
 };
 
+seedd_status case_plan(const struct draw_request *request, struct draw_plan *plan) {
+    plan->key = key_derive(KEY_DOMAIN_STREAM, 42, "vectors", NULL, 0);
+    plan->offset = 7;
+    return plan_create(request, plan);
+}
+
 seedd_status case_draw(const struct draw_request *request, const void *cpu_choice) {
     const struct cpu_choice *choice = cpu_choice;
     struct draw_plan plan;
-    TRY(plan_create(request, &plan));
-    plan.key = key_derive(KEY_DOMAIN_STREAM, 42, "vectors", NULL, 0);
-    plan.offset = 7;
+    TRY(case_plan(request, &plan));
     for (int part = choice->parts - 1; part >= 0 && plan.elements > 0; part--)
         walk_part(&plan, choice->isa, part, choice->parts);
     return SEEDD_OK;

@@ -1,6 +1,8 @@
 vector_sources = files('cases.c', 'hash.c')
 vectors = declare_dependency(
-  link_with: static_library('vectors', vector_sources, dependencies: client),
+  link_with: static_library('vectors', vector_sources,
+    dependencies: client.partial_dependency(includes: true),
+  ),
 )
 test('vectors', executable('check_vectors', 'check.c', dependencies: [vectors, client]),
   suite: 'unit',
