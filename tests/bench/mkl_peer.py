@@ -35,6 +35,11 @@ def _stream(generator: int) -> ctypes.c_void_p:
     return stream
 
 
+def _pointer(x: torch.Tensor) -> ctypes.c_void_p:
+    """It keeps the tensor alive."""
+    return x.numpy().ctypes.data_as(ctypes.c_void_p)
+
+
 def fastest(
     function: str, out: torch.Tensor, parameters: Sequence[object] = ()
 ) -> tuple[str, Call]:
@@ -45,7 +50,7 @@ def fastest(
     def candidates(count: int) -> dict[str, Call]:
         return {
             f"MKL {name} {method_name}".strip(): functools.partial(
-                fill, method, _stream(number), count, ctypes.c_void_p(out.data_ptr()), *parameters
+                fill, method, _stream(number), count, _pointer(out), *parameters
             )
             for name, number in GENERATORS.items()
             for method_name, method in methods.items()
@@ -65,6 +70,6 @@ def truncated_normal(out: torch.Tensor, low: float, high: float) -> tuple[str, C
     masses = torch.special.ndtr(torch.tensor([low, high])).tolist()
     name, uniform = fastest(f"v{letter}RngUniform", out, [number(mass) for mass in masses])
     invert = getattr(_library(), f"vm{letter}CdfNormInv")
-    data = ctypes.c_void_p(out.data_ptr())
+    data = _pointer(out)
     mode = ctypes.c_longlong(LOW_ACCURACY)
     return f"{name} + CdfNormInv", lambda: (uniform(), invert(out.numel(), data, data, mode))

@@ -1,0 +1,1 @@
+executable('interleave', 'interleave.c', dependencies: client)
