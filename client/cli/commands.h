@@ -35,6 +35,7 @@ struct command {
 extern const struct command status_command;
 extern const struct command jobs_command;
 extern const struct command show_command;
+extern const struct command draw_command;
 
 /* Every option table ends with these. */
 #define COMMON_OPTIONS                                                                             \
@@ -46,6 +47,10 @@ extern const struct command show_command;
 /* Like getopt_long, but it handles the common options, and exits for --help or a wrong option.
  * NULL means that the command has none of its own. */
 int invocation_next_option(struct invocation *invocation, const struct option *options);
+
+/* The same for a command with short options. `letters` is getopt's, and includes h. */
+int invocation_getopt(struct invocation *invocation, const char *letters,
+                      const struct option *options);
 
 /* After the options: exactly `count` arguments must remain, and `*arguments` is the first. */
 seedd_status invocation_arguments(const struct invocation *invocation, int count,

@@ -12,6 +12,7 @@ static const struct command *const commands[] = {
     &status_command,
     &jobs_command,
     &show_command,
+    &draw_command,
 };
 static const size_t command_count = sizeof commands / sizeof(struct command *);
 
@@ -31,8 +32,8 @@ static void print_help(const struct command *command) {
            "Exit code: 0 success, 1 failure, 2 wrong usage, 3 no daemon, 4 no such job.\n");
 }
 
-static int next_option(struct invocation *invocation, const char *letters,
-                       const struct option *options) {
+int invocation_getopt(struct invocation *invocation, const char *letters,
+                      const struct option *options) {
     for (;;) {
         int option = getopt_long(invocation->count, invocation->words, letters, options, NULL);
         if (option == '?')
@@ -52,7 +53,7 @@ static int next_option(struct invocation *invocation, const char *letters,
 
 int invocation_next_option(struct invocation *invocation, const struct option *options) {
     static const struct option common[] = {COMMON_OPTIONS};
-    return next_option(invocation, "h", options ? options : common);
+    return invocation_getopt(invocation, "h", options ? options : common);
 }
 
 seedd_status invocation_arguments(const struct invocation *invocation, int count,
@@ -67,7 +68,7 @@ seedd_status invocation_arguments(const struct invocation *invocation, int count
 
 static seedd_status run(struct invocation *invocation) {
     static const struct option options[] = {{"version", no_argument, NULL, 'V'}, COMMON_OPTIONS};
-    if (next_option(invocation, "+h", options) == 'V') {
+    if (invocation_getopt(invocation, "+h", options) == 'V') {
         puts("seedctl " SEEDD_VERSION);
         return SEEDD_OK;
     }

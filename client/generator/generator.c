@@ -43,6 +43,14 @@ seedd_status seedd_generator_create(uint64_t seed, const char *name, seedd_gener
     return generator_allocate(seed, name, NULL, 0, generator);
 }
 
+seedd_status generator_create_at(uint64_t seed, const char *name, const struct key_axis *axes,
+                                 size_t axis_count, seedd_generator **generator) {
+    TRY(seedd_generator_create(seed, name, generator));
+    (*generator)->position.key =
+        key_derive(KEY_DOMAIN_STREAM, seed, (*generator)->name, axes, axis_count);
+    return SEEDD_OK;
+}
+
 seedd_status generator_create_lease(uint64_t seed, const char *name, uint64_t first, uint64_t count,
                                     seedd_generator **generator) {
     TRY(name_check(name, "lease"));

@@ -4,6 +4,7 @@
 #include <seedd/generator.h>
 
 #include "client/draw/request.h"
+#include "kernels/key.h"
 
 /* Replaces NULL with the calling rank's default generator. */
 seedd_status generator_resolve(seedd_generator **generator);
@@ -11,6 +12,10 @@ seedd_status generator_resolve(seedd_generator **generator);
 /* The calling rank's open stream of that name. Like a resolved generator, it is borrowed until the
  * thread next resolves, binds or closes a job. */
 seedd_status generator_find(const char *name, seedd_generator **generator);
+
+/* Like seedd_generator_create, with the key of a stream that varies over `axes`. */
+seedd_status generator_create_at(uint64_t seed, const char *name, const struct key_axis *axes,
+                                 size_t axis_count, seedd_generator **generator);
 
 /* A generator for the `count` offsets from `first` on, under the lease key of `seed` and `name`. It
  * cannot leave them, and a forked child cannot take them. */

@@ -101,15 +101,8 @@ Test(generator, a_pinned_generator_refuses_other_devices) {
 
 Test(generator, names_are_short_utf8) {
     assert_ok(name_check("層.0/\"weight\"\n\xf0\x9f\x8e\xb2\xf4\x8f\xbf\xbf", "stream"));
-    const char *broken[] = {"\x80",
-                            "a\xc3",
-                            "\xc0\xaf",
-                            "\xe0\x9f\xbf",
-                            "\xed\xa0\x80",
-                            "\xe2\x82"
-                            "a",
-                            "\xf4\x90\x80\x80",
-                            "\xff"};
+    const char *broken[] = {"\x80",         "a\xc3",     "\xc0\xaf",         "\xe0\x9f\xbf",
+                            "\xed\xa0\x80", "\xe2\x82z", "\xf4\x90\x80\x80", "\xff"};
     for (size_t at = 0; at < sizeof broken / sizeof *broken; at++)
         assert_fails(seedd_generator_create(1, broken[at], &other), SEEDD_ERROR_ARGUMENT, "UTF-8");
     assert_fails(seedd_generator_create(1, "", &other), SEEDD_ERROR_ARGUMENT, "empty");
