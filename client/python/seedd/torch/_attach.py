@@ -1,15 +1,16 @@
 """Makes each module of a model run under its own site."""
 
-import operator
+import functools
 from collections.abc import Callable, Mapping, Sequence
-from copy import deepcopy
+from types import CodeType, MethodType
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import torch
 from torch import nn
 
-from seedd.torch import _names
-from seedd.torch._handlers import HANDLERS
+from seedd.torch import _compiler, _names
+from seedd.torch._handlers import HANDLERS, Function, pass_on
 from seedd.torch._layout import Layout
 from seedd.torch._mesh import axis_names
 from seedd.torch._position import NOW, ModuleMode, switch_mode
@@ -30,54 +31,69 @@ _NEVER_RANDOM = frozenset(
     )
 )
 
+_ORIGINALS: WeakKeyDictionary[Function, Function] = WeakKeyDictionary()
+
 
 class _SiteMode(ModuleMode):
     def __init__(self, site: Site) -> None:
         self.site = site
 
     def __torch_function__(
-        self, func: Callable[..., Any], types: Any, args: Sequence[Any] = (), kwargs: Any = None
+        self, func: Function, types: Any, args: Sequence[Any] = (), kwargs: Any = None
     ) -> Any:
         if func in HANDLERS and not NOW.frame.forked:
             return HANDLERS[func](self.site, func, *args, **(kwargs or {}))
-        return func(*args, **kwargs) if kwargs else func(*args)
+        return pass_on(func, args, kwargs)
 
 
-class _Forward:
-    """Stands in for a module's `forward`. Hooks would miss direct calls of it, and cost more."""
-
-    def __init__(self, module: nn.Module, forward: Callable[..., Any], site: Site) -> None:
-        self.module = module
-        self.mode = _SiteMode(site)
-        self.__wrapped__ = forward
-
-    def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
-        if NOW.frame.batch is None and not self.module.training:
-            return self.__wrapped__(*args, **kwargs)
+def _under_mode(function: Function, mode: _SiteMode) -> Function:
+    @functools.wraps(function)
+    def forward(module: nn.Module, /, *args: Any, **kwargs: Any) -> Any:
+        if NOW.frame.batch is None and not module.training:
+            return function(module, *args, **kwargs)
         if torch.compiler.is_compiling():
-            with self.mode:
-                return self.__wrapped__(*args, **kwargs)
-        outer = switch_mode(self.mode)
+            with mode:
+                return function(module, *args, **kwargs)
+        outer = switch_mode(mode)
         try:
             if outer is not None or NOW.frame.forked or NOW.frame.replay:
-                return self.__wrapped__(*args, **kwargs)
-            site = self.mode.site
-            with site.context.audit.watch(site.name, "an op that seedd does not know"):
-                return self.__wrapped__(*args, **kwargs)
+                return function(module, *args, **kwargs)
+            with mode.site.context.audit.watch(mode.site.name, "an op that seedd does not know"):
+                return function(module, *args, **kwargs)
         finally:
             switch_mode(outer)
 
-    def __getattr__(self, name: str) -> Any:
-        # Libraries read __name__, __code__ and the like to learn what a forward method takes.
-        return getattr(self.__wrapped__, name)
+    forward.__name__ = "forward"  # pickle finds a method by its name
+    forward.__code__ = _code_for(function, forward.__code__)
+    return forward
 
-    def __deepcopy__(self, memo: dict[int, Any]) -> "_Forward":
-        module, forward = deepcopy((self.module, self.__wrapped__), memo)
-        return _Forward(module, forward, self.mode.site)
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        """A pickled model is a plain one, which loads without seedd."""
-        return operator.getitem, ((self.__wrapped__,), 0)
+@functools.cache
+def _code_for(function: Function, code: CodeType) -> CodeType:
+    """The compiler limits the variants of one code object, so each class gets its own."""
+    return code.replace(co_qualname=getattr(function, "__qualname__", code.co_qualname))
+
+
+def _call_override(module: nn.Module, /, *args: Any, **kwargs: Any) -> Any:
+    return vars(module)["_overriding_forward"](*args, **kwargs)
+
+
+def _forward_function(module: nn.Module) -> Function:
+    """The module's own forward pass, as a function that takes the module first."""
+    forward = module.forward
+    if not (isinstance(forward, MethodType) and forward.__self__ is module):
+        vars(module)["_overriding_forward"] = forward
+        return _call_override
+    return _ORIGINALS.get(forward.__func__, forward.__func__)
+
+
+def replace_forward(module: nn.Module, function: Function) -> None:
+    """Hooks would miss direct calls of `forward`, and cost more.
+
+    A bound method follows the module into a deep copy, and is pickled as the class's own.
+    """
+    _ORIGINALS[function] = _forward_function(module)
+    module.forward = MethodType(function, module)
 
 
 def attach(
@@ -97,16 +113,15 @@ def attach(
         used = [*layout.split.values(), *([layout.heads] if layout.heads else [])]
         axis_names("a layout", used, context.mesh.sizes)
 
+    _compiler.prepare()
     for name, module in modules.items():
-        forward = module.forward
-        if isinstance(forward, _Forward):
-            forward = module.forward = forward.__wrapped__
-        if name and getattr(forward, "__module__", None) in _NEVER_RANDOM:
+        function = _forward_function(module)
+        if name and function.__module__ in _NEVER_RANDOM:
             continue
         pattern = _names.nearest_match(global_names[name], layouts)
         found = _stated_layout(context, name, modules) if pattern is None else layouts[pattern]
         site = Site(context, global_names[name], found, exact_attention=exact_attention)
-        module.forward = _Forward(module, forward, site)
+        replace_forward(module, _under_mode(function, _SiteMode(site)))
 
 
 def _stated_layout(context: Context, name: str, modules: Mapping[str, nn.Module]) -> Layout | None:

@@ -185,6 +185,13 @@ def _attention(
     return _ops.attention(site, inputs, attn_mask, float(dropout_p), bool(is_causal), scale)
 
 
+def pass_on(func: Function, args: Sequence[Any], kwargs: Any) -> Any:
+    """Runs a function that is not random."""
+    if func is Tensor.unflatten:  # PyTorch 2.11 compiles it only when it is called as a method
+        return args[0].unflatten(*args[1:], **(kwargs or {}))
+    return func(*args, **kwargs) if kwargs else func(*args)
+
+
 def _opened(function: Function) -> Function:
     """A copy of a Python function of PyTorch's that runs its body, so that a mode sees inside."""
     names = {**function.__globals__, "has_torch_function": lambda _: False}
@@ -209,7 +216,7 @@ class _MultiHeadMode(TorchFunctionMode):
         if func is functional.dropout and _drops(args[0], kwargs["p"], True):
             weights = args[0].unflatten(0, (-1, self.heads))
             return _ops.dropout(self.site, weights, kwargs["p"], scores=True).flatten(0, 1)
-        return func(*args, **kwargs)
+        return pass_on(func, args, kwargs)
 
 
 def _multi_head_attention(site: Site, _: Function, *args: Any, **kwargs: Any) -> Any:

@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from seedd import Error
+from seedd.torch._attach import replace_forward
 from seedd.torch._batch import Batch
 from seedd.torch._position import NOW
 
@@ -17,7 +18,7 @@ def follow_schedule(stage: Any) -> None:
     """A schedule splits the batch by itself, and tells only the stage which chunk is running."""
     if hasattr(stage.forward_one_chunk, "__wrapped__"):
         stage.forward_one_chunk = stage.forward_one_chunk.__wrapped__
-    run_chunk, forward = stage.forward_one_chunk, stage.submod.forward
+    run_chunk, forward = stage.forward_one_chunk, stage.submod.forward.__func__
     running = 0  # also for the pass with which the stage learns its shapes
 
     @functools.wraps(run_chunk)
@@ -29,6 +30,7 @@ def follow_schedule(stage: Any) -> None:
         finally:
             running = 0
 
+    @functools.wraps(forward)
     def forward_in_chunk(*args: Any, **kwargs: Any) -> Any:
         batch = NOW.frame.batch
         if batch is None or NOW.frame.replay:
@@ -36,7 +38,8 @@ def follow_schedule(stage: Any) -> None:
         with NOW.enter(_chunk(batch, running, stage.chunks)):
             return forward(*args, **kwargs)
 
-    stage.forward_one_chunk, stage.submod.forward = forward_one_chunk, forward_in_chunk
+    stage.forward_one_chunk = forward_one_chunk
+    replace_forward(stage.submod, forward_in_chunk)
 
 
 def _chunk(batch: Batch, index: int, chunks: int) -> Batch:

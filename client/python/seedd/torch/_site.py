@@ -4,7 +4,7 @@ import itertools
 import warnings
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, Self
+from typing import NamedTuple
 from weakref import WeakValueDictionary
 
 import torch
@@ -49,9 +49,6 @@ class Site:
         SITES[self.number] = self
         # The compiler does not guard on a tensor's value, so like modules share one compilation.
         self.handle = torch.tensor(self.number, device="cpu")
-
-    def __deepcopy__(self, memo: object) -> Self:
-        return self
 
     def take(self) -> "Draw":
         offset = NOW.take_offset(self.stream)
