@@ -118,7 +118,11 @@ static seedd_status has_finished(void *context, bool *finished) {
 }
 
 static seedd_status carry_all(struct carrier *carrier, int32_t gpu, struct routes routes) {
+    /* Afterwards, a rank whose stream is stuck could not be told from those that wait for it. */
+    TRY(call_wait_together(carrier->call, "earlier work on the CUDA stream", device_stream_done,
+                           carrier->stream));
     size_t bytes = staging_bytes(routes);
+    /* Not from the stream's pool: NCCL may let another GPU of this process reach into it. */
     if (bytes > 0)
         TRY(device_allocate(bytes, &carrier->staging));
     TRY(communicator_open(carrier->call, gpu, &carrier->communicator));
@@ -138,10 +142,9 @@ seedd_status nccl_send(struct call *call, struct routes routes) {
     seedd_status status = carry_all(&carrier, gpu, routes);
     if (status != SEEDD_OK)
         communicator_abandon(&carrier.communicator);
-    /* Freeing waits for the GPU. With a transfer stuck in the caller's communicator, which only the
-     * caller may abort, that wait would never end: the buffer is given up instead. */
-    if (status == SEEDD_OK || !call->writing || !call->options.nccl_comm)
-        device_free(carrier.staging);
+    /* device_free would wait, with no deadline, for whatever is stuck on the GPU. */
+    if (carrier.staging)
+        device_free_on_stream(carrier.staging, carrier.stream);
     device_leave(gpu, previous);
     return status;
 }

@@ -22,7 +22,8 @@ seedd_status device_allocate(size_t bytes, void **pointer);
 /* Waits for all work on the GPU. */
 void device_free(void *pointer);
 
-/* Memory for the work that is enqueued between the two calls. Neither waits. */
+/* Memory for the work that is enqueued between the two calls. Neither waits. The second also takes
+ * memory from device_allocate. */
 seedd_status device_allocate_on_stream(size_t bytes, void **pointer, void *stream);
 void device_free_on_stream(void *pointer, void *stream);
 

@@ -38,3 +38,21 @@ test('emulated_rules',
   suite: 'emulated',
   timeout: 300,
 )
+
+# This one also needs ranks, a daemon and NCCL.
+sources = ['test_broadcast.c', broadcast_support]
+test('emulated_broadcast',
+  executable('emulated_test_broadcast', sources,
+    dependencies: [client_emulated, harness, standin_nccl],
+  ),
+  depends: harness_programs,
+  suite: 'emulated',
+  timeout: 300,
+)
+if have_cuda
+  test('gpu_broadcast', executable('gpu_test_broadcast', sources, dependencies: [client, harness]),
+    depends: harness_programs,
+    suite: 'gpu',
+    timeout: 600,
+  )
+endif

@@ -20,3 +20,12 @@ client_emulated = declare_dependency(
   link_with: emulated_kernels,
   dependencies: [client_without_runtime, standin_runtime],
 )
+
+# The library finds it by name, as it does a copy of NCCL that the process already has.
+standin_nccl = declare_dependency(
+  link_with: shared_library('nccl', 'nccl.c',
+    soversion: '2',
+    include_directories: [kernels_includes, proto_includes],
+    dependencies: standin_runtime,
+  ),
+)
