@@ -5,7 +5,9 @@
 #include "kernels/fingerprint/strand.h"
 
 enum {
-    VECTORS = STRIPE_BYTES / sizeof(strands)
+    VECTORS = STRIPE_BYTES / sizeof(strands),
+    CACHE_LINE_BYTES = 64,
+    PREFETCH_BYTES = 4096
 };
 
 static const uint32_t keys_within_chunk[CHUNK_STRANDS][4] = {
@@ -26,6 +28,9 @@ void HASH_CHUNK(const char *data, size_t stripes, uint64_t number, struct finger
     for (size_t i = 0; i < VECTORS; i++)
         state.vectors[i] = strands_start();
     for (; stripes > 0; stripes--, data += STRIPE_BYTES) {
+        /* The processor's own prefetching stops at the end of each page. */
+        for (size_t line = 0; line < STRIPE_BYTES; line += CACHE_LINE_BYTES)
+            __builtin_prefetch(data + PREFETCH_BYTES + line);
 #pragma GCC unroll 16
         for (size_t i = 0; i < VECTORS; i++)
             state.vectors[i] = strands_absorb(state.vectors[i], load(data, i));

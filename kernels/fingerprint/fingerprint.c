@@ -22,7 +22,9 @@ struct fingerprint fingerprint_finish(struct fingerprint sum, uint64_t bytes) {
 
 static chunk_hasher *const hashers[ISA_COUNT + 1] = {
     [ISA_SCALAR] = hash_chunk_scalar,
-#ifdef __x86_64__
+#if defined(__aarch64__)
+    [ISA_NEON] = hash_chunk_neon,
+#elif defined(__x86_64__)
     [ISA_AVX2] = hash_chunk_avx2,
     [ISA_AVX512] = hash_chunk_avx512,
 #endif

@@ -30,4 +30,4 @@ struct fingerprint fingerprint_finish(struct fingerprint sum, uint64_t bytes);
 /* Adds the strands of chunk `number` to `sum`. There is one for each instruction set. */
 typedef void chunk_hasher(const char *data, size_t stripes, uint64_t number,
                           struct fingerprint *sum);
-chunk_hasher hash_chunk_scalar, hash_chunk_avx2, hash_chunk_avx512;
+chunk_hasher hash_chunk_scalar, hash_chunk_neon, hash_chunk_avx2, hash_chunk_avx512;

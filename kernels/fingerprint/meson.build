@@ -9,6 +9,8 @@ if host_machine.cpu_family() == 'x86_64'
     'avx2': ['-mavx2', '-DSTRANDS_AVX2'],
     'avx512': ['-mavx512f', '-DSTRANDS_AVX512'],
   }
+elif host_machine.cpu_family() == 'aarch64'
+  fingerprint_flags += {'neon': ['-DSTRANDS_NEON']}
 endif
 foreach isa, flags : fingerprint_flags
   kernels_needs += declare_dependency(link_with: static_library('fingerprint_' + isa, 'chunk.c',

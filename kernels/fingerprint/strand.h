@@ -41,6 +41,30 @@ GPU_FUNCTION strands strands_mix(strands x) {
     return VECTOR(shuffle_epi32)(products, _MM_SHUFFLE(0, 1, 2, 3)) ^ VECTOR(srli_epi64)(x, 32);
 }
 
+#elif defined(STRANDS_NEON)
+#include <arm_neon.h>
+
+typedef uint32x4_t strands;
+
+GPU_FUNCTION strands strands_of(uint32_t a, uint32_t b, uint32_t c, uint32_t d) {
+    return (strands){a, b, c, d};
+}
+
+GPU_FUNCTION strands strands_xor(strands x, strands y) {
+    return x ^ y;
+}
+
+GPU_FUNCTION strands strands_add(strands x, strands y) {
+    return x + y;
+}
+
+GPU_FUNCTION strands strands_mix(strands x) {
+    uint64x2_t pairs = (uint64x2_t)x;
+    strands products = (strands)vmull_u32(vmovn_u64(pairs),
+                                          (uint32x2_t){STRAND_MULTIPLIER_0, STRAND_MULTIPLIER_1});
+    return vrev64q_u32(vextq_u32(products, products, 2)) ^ (strands)(pairs >> 32);
+}
+
 #else
 
 typedef struct {

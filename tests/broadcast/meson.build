@@ -16,3 +16,24 @@ foreach name, needs : broadcast_tests
     timeout: 300,
   )
 endforeach
+
+# The fingerprint's NEON code beside the scalar code, under emulation.
+root = meson.project_source_root()
+cross_command = [cross_compiler, '-O2', '-I', root, '-I', root / 'kernels/include', '-o', '@OUTPUT@']
+hashers = []
+foreach isa, flags : {'scalar': [], 'neon': ['-DSTRANDS_NEON']}
+  hashers += custom_target(
+    input: root / 'kernels/fingerprint/chunk.c',
+    output: isa + '.o',
+    depfile: isa + '.d',
+    command: [cross_command, flags, '-DHASH_CHUNK=hash_chunk_' + isa, '-MD', '-MF', '@DEPFILE@', '-c', '@INPUT@'],
+  )
+endforeach
+test('neon_fingerprint', qemu,
+  args: custom_target(
+    input: ['check_neon.c', hashers],
+    output: 'check_neon',
+    command: [cross_command, '-static', '@INPUT@'],
+  ),
+  suite: 'unit',
+)
