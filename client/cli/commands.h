@@ -36,6 +36,7 @@ extern const struct command status_command;
 extern const struct command jobs_command;
 extern const struct command show_command;
 extern const struct command draw_command;
+extern const struct command doctor_command;
 
 /* Every option table ends with these. */
 #define COMMON_OPTIONS                                                                             \

@@ -13,6 +13,7 @@ static const struct command *const commands[] = {
     &jobs_command,
     &show_command,
     &draw_command,
+    &doctor_command,
 };
 static const size_t command_count = sizeof commands / sizeof(struct command *);
 

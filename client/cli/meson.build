@@ -9,13 +9,15 @@ seedctl_sources = files(
   'draw_numbers.c',
   'draw_order.c',
   'draw_pieces.c',
+  'doctor.c',
   'jobs.c',
   'main.c',
   'output.c',
   'show.c',
   'status.c',
 )
+seedctl_needs = [dependency('jansson'), dependency('smartcols')]
 seedctl = executable('seedctl', seedctl_sources,
-  dependencies: [client, dependency('jansson'), dependency('smartcols')],
+  dependencies: [client, seedctl_needs],
   install: true,
 )

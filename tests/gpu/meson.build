@@ -56,3 +56,17 @@ if have_cuda
     timeout: 600,
   )
 endif
+
+emulated_seedctl = executable('emulated_seedctl',
+  objects: seedctl.extract_all_objects(recursive: false),
+  dependencies: [client_emulated, seedctl_needs],
+)
+test('emulated_doctor',
+  executable('emulated_test_doctor', 'test_doctor.c',
+    c_args: '-DEMULATED_SEEDCTL="@0@"'.format(emulated_seedctl.full_path()),
+    dependencies: [client, criterion, harness],
+  ),
+  depends: [emulated_seedctl, harness_programs],
+  suite: 'emulated',
+  timeout: 300,
+)

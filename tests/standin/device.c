@@ -1,6 +1,8 @@
 /* GPUs and contexts. */
 #include <pthread.h>
 #include <stdint.h>
+#include <stdlib.h>
+#include <string.h>
 
 #include "tests/standin/state.h"
 
@@ -10,6 +12,13 @@ struct standin_counts standin_counts;
 static pthread_mutex_t lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
 static _Thread_local int current_device;
 static _Thread_local void *current_context;
+
+/* For tests that start a whole program. */
+__attribute__((constructor)) static void read_fault(void) {
+    const char *fault = getenv("STANDIN_FAULT");
+    standin_faults.no_driver = fault && strcmp(fault, "no_driver") == 0;
+    standin_faults.wrong_results = fault && strcmp(fault, "wrong_results") == 0;
+}
 
 void standin_lock(void) {
     pthread_mutex_lock(&lock);
