@@ -150,7 +150,7 @@ static seedd_status check(struct checker *checker) {
 }
 
 seedd_status self_check_once(int32_t index) {
-    if (index < LIMIT_GPUS && gpus[index].passed)
+    if (index < LIMIT_GPUS && gpus[index].passed && !gpus[index].refused)
         return SEEDD_OK;
     return check(&(struct checker){.index = index});
 }
