@@ -19,7 +19,7 @@ qemu = find_program('qemu-aarch64', required: false, disabler: true)
 if get_option('b_sanitize') == 'none'
   cross = [cross_compiler, '-O2', '-Wall', '-Werror', '-D_GNU_SOURCE', '-DSEEDD_VERSION=""',
            '-ffp-contract=off', '-fno-math-errno', '-o', '@OUTPUT@']
-  foreach folder : ['.', 'client/include', 'kernels/include', 'proto/include']
+  foreach folder : ['.', 'client/device/no_cuda', 'client/include', 'kernels/include', 'proto/include']
     cross += '-I' + meson.project_source_root() / folder
   endforeach
   neon_objects = []
@@ -36,11 +36,17 @@ if get_option('b_sanitize') == 'none'
   endforeach
   check_neon = custom_target('check_vectors_aarch64',
     input: [neon_objects, draw_sources, plan_sources, vector_sources, 'check.c',
-            '../../client/options.c', '../../client/tensor.c', '../../proto/error.c'],
+            '../../client/options.c', '../../client/tensor.c', '../../proto/error.c',
+            '../../client/device/device.c', '../../client/device/driver.c',
+            '../../client/device/no_cuda/runtime.c'],
     output: 'check_vectors_aarch64',
     depends: kernels_library,
-    command: cross + ['-static', '@INPUT@', '-lm'],
+    command: cross + ['@INPUT@', '-lm'],
     build_by_default: true,
   )
-  test('vectors_neon', qemu, args: check_neon, suite: 'unit', timeout: 300)
+  test('vectors_neon', qemu,
+    args: ['-L', '/usr/aarch64-linux-gnu', check_neon],
+    suite: 'unit',
+    timeout: 300,
+  )
 endif
