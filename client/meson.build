@@ -53,4 +53,7 @@ import('pkgconfig').generate(
 )
 
 subdir('cli')
+if get_option('tests') or get_option('demo')
+  subdir('examples')
+endif
 subdir('python')

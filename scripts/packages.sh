@@ -14,6 +14,7 @@ APT_DEVELOP=("${APT_BUILD[@]}" "${APT_PYTHON[@]}" libcriterion-dev librandom123-
 APT_TEST=("${APT_DEVELOP[@]}" "${APT_DATA[@]}" jq)
 [[ $HOSTTYPE == aarch64 ]] || APT_TEST+=(gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user)
 APT_LINT=("${APT_DEVELOP[@]}" clang-format clang-tidy git jq shellcheck)
+APT_GPU=("${APT_DEVELOP[@]}" "${APT_DATA[@]}" patchelf)
 APT_BENCH=("${APT_DEVELOP[@]}")
 
 PIP_TORCH=(numpy torch)

@@ -1,0 +1,12 @@
+demo_sources = files(
+  'demo/allreduce.c',
+  'demo/buffer.c',
+  'demo/dataset.c',
+  'demo/launch.c',
+  'demo/main.c',
+  'demo/network.c',
+  'demo/rank.c',
+  'demo/report.c',
+)
+demo_needs = [math, threads, dependency('zlib'), cuda_headers]
+demo = executable('seedd-demo', demo_sources, dependencies: [seedd, demo_needs, gpu_runtime])
