@@ -11,6 +11,7 @@ found = (glob.glob(glob.escape(folder) + "/nvidia/*/lib/libnccl.so.2") for folde
 print(":".join(os.path.dirname(path) for paths in found for path in paths))')
 [[ -z $nccl ]] || export LD_LIBRARY_PATH=$nccl${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}
 export PYTHONPATH=$here/python PATH=$here/python/seedd:$PATH
+export SEEDD_TEST_DAEMON=$here/python/seedd/seedd
 
 # A daemon of its own leaves nothing behind on the machine.
 state=$(mktemp -d /tmp/seedd-gpu.XXXXXX)

@@ -1,7 +1,5 @@
-demo_emulated = executable('seedd-demo-emulated', demo_sources,
+demo_emulated = executable('seedd-demo-emulated', demo_sources, 'report_nccl.c',
   dependencies: [client_emulated, demo_needs, standin_nccl],
-  # Nothing refers to NCCL until the library asks for it by name.
-  override_options: 'b_asneeded=false',
 )
 examples = {'DEMO': demo, 'DEMO_EMULATED': demo_emulated}
 

@@ -74,18 +74,18 @@ Test(examples, the_demo_learns_fashion_mnist_alike_at_each_world_size) {
 }
 
 Test(examples, the_demo_fails_when_masks_depend_on_the_rank) {
-    expect_run(DEMO "--steps 1 --masks-by-rank .", 1, "-4: 96 of 128 samples or their masks");
+    expect_run(DEMO "--steps 1 --masks-by-rank .", 1, "-4-cpu: 96 of 128 samples or their masks");
     cr_assert_null(strstr(output, "IDENTICAL"));
 }
 
 Test(examples, the_demo_fails_when_weights_are_not_broadcast) {
-    expect_run(DEMO "--steps 1 --no-broadcast .", 1, "-4: rank 3's weights at step 0");
+    expect_run(DEMO "--steps 1 --no-broadcast .", 1, "-4-cpu: rank 3's weights at step 0");
 }
 
 Test(examples, the_demo_gets_the_same_bits_on_emulated_gpus) {
     expect_run("'" DEMO_EMULATED_PROGRAM "' --seedctl '" SEEDCTL_PROGRAM "' --steps 3 .", 0,
                "IDENTICAL in all 4 runs");
-    cr_assert_not_null(strstr(output, "Path: GPU"));
+    cr_assert(strstr(output, "Path: GPU") && strstr(output, "NCCL communicators: 2"), "%s", output);
 }
 
 Test(examples, the_demo_reads_named_files_gzipped_or_not) {

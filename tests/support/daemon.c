@@ -54,8 +54,10 @@ void daemon_await_notification(int fd, const char *words) {
 
 static void become_daemon(int unused, void *config_path) {
     (void)unused;
-    execl(SEEDD_PROGRAM, "seedd", "--socket", test_daemon.socket, "--state-dir", test_daemon.state,
-          "--config", config_path, NULL);
+    /* For tests that were packed for another machine. */
+    const char *moved = getenv("SEEDD_TEST_DAEMON");
+    execl(moved ? moved : SEEDD_PROGRAM, "seedd", "--socket", test_daemon.socket, "--state-dir",
+          test_daemon.state, "--config", config_path, NULL);
     abort();
 }
 
