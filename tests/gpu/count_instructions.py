@@ -53,8 +53,10 @@ class Kernel:
         return [at for at, text in enumerate(self.code) if re.search(pattern, text)][:1]
 
     def axis_loop(self) -> range:
-        return min((loop for loop in self.loops() if loop.start > self.main_loop().start),
-                   key=lambda loop: loop.start)
+        return min(
+            (loop for loop in self.loops() if loop.start > self.main_loop().start),
+            key=lambda loop: loop.start,
+        )
 
     def main_loop(self) -> range:
         return max(self.loops(), key=len)

@@ -15,7 +15,7 @@ static char output[1 << 14];
 static int doctor(const char *options) {
     char command[512];
     snprintf(command, sizeof command, "'%s' doctor %s 2>&1", EMULATED_SEEDCTL, options);
-    FILE *pipe = popen(command, "r"); // NOLINT(cert-env33-c)
+    FILE *pipe = popen(command, "r");
     cr_assert_not_null(pipe);
     size_t length = 0;
     for (int letter; (letter = fgetc(pipe)) != EOF && length < sizeof output - 1;) {
