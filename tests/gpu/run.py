@@ -64,6 +64,7 @@ def main() -> int:
         rows += sanitize(programs)
         if arguments.seedctl:
             rows.append(run("seedctl doctor", [arguments.seedctl, "doctor"]))
+        rows.append(run("PyTorch", [sys.executable, str(HERE / "check_torch.py")]))
         if arguments.demo:
             rows.append(run("demo", arguments.demo))
         quick = ["--quick"] if arguments.quick else []
