@@ -3,7 +3,7 @@ broadcast_support = files('../gpu/harness.c', 'group.c', 'samples.c')
 broadcast_tests = {
   'host': declare_dependency(link_args: '-Wl,--wrap=exchange_gather'),
   'manifest': [],
-  'nccl': standin_nccl,
+  'nccl': declare_dependency(dependencies: standin_nccl, link_args: '-Wl,--wrap=dlopen'),
   'route': [],
 }
 foreach name, needs : broadcast_tests
@@ -18,22 +18,22 @@ foreach name, needs : broadcast_tests
 endforeach
 
 # The fingerprint's NEON code beside the scalar code, under emulation.
-root = meson.project_source_root()
-cross_command = [cross_compiler, '-O2', '-I', root, '-I', root / 'kernels/include', '-o', '@OUTPUT@']
-hashers = []
-foreach isa, flags : {'scalar': [], 'neon': ['-DSTRANDS_NEON']}
-  hashers += custom_target(
-    input: root / 'kernels/fingerprint/chunk.c',
-    output: isa + '.o',
-    depfile: isa + '.d',
-    command: [cross_command, flags, '-DHASH_CHUNK=hash_chunk_' + isa, '-MD', '-MF', '@DEPFILE@', '-c', '@INPUT@'],
-  )
-endforeach
-test('neon_fingerprint', qemu,
-  args: custom_target(
+if get_option('b_sanitize') == 'none'
+  hashers = []
+  foreach isa : ['scalar', 'neon']
+    hashers += custom_target(
+      input: '../../kernels/fingerprint/chunk.c',
+      output: isa + '.o',
+      depfile: isa + '.d',
+      command: cross + ['-DSTRANDS_' + isa.to_upper(), '-DHASH_CHUNK=hash_chunk_' + isa,
+                        '-MD', '-MF', '@DEPFILE@', '-c', '@INPUT@'],
+    )
+  endforeach
+  check_hashers = custom_target(
     input: ['check_neon.c', hashers],
     output: 'check_neon',
-    command: [cross_command, '-static', '@INPUT@'],
-  ),
-  suite: 'unit',
-)
+    command: cross + ['-static', '@INPUT@'],
+    build_by_default: true,
+  )
+  test('fingerprint_neon', qemu, args: check_hashers, suite: 'unit')
+endif

@@ -1,5 +1,6 @@
 /* Broadcast of device tensors, on the stand-ins for CUDA and NCCL. */
 #include <criterion/criterion.h>
+#include <dlfcn.h>
 #include <stdio.h>
 #include <unistd.h>
 
@@ -79,7 +80,7 @@ static void thousands(seedd_job *job, int rank) {
     enum {
         COUNT = 2000
     };
-    static char names[COUNT][8];
+    static char names[COUNT][12];
     static seedd_named_tensor tensors[COUNT];
     struct sample all;
     sample_create(&all, "all", (seedd_tensor){.ndim = 2, .shape = {COUNT, 3}}, 0, rank, 0);
@@ -289,4 +290,24 @@ Test(nccl, an_interrupt_ends_a_hung_transfer_on_every_rank) {
     standin_nccl->fault = NCCL_TRANSFER_HANGS;
     run_group((struct group_test){.dp = 2, .interrupted = gives_up_in_the_transfer}, interrupted);
     cr_assert_eq(standin_nccl->live_communicators, 0);
+}
+
+static bool nccl_is_hidden;
+
+/* The linker sends the library's calls through this. */
+__typeof__(dlopen) hiding_dlopen __asm__("__wrap_dlopen");
+__typeof__(dlopen) real_dlopen __asm__("__real_dlopen");
+
+void *hiding_dlopen(const char *name, int flags) {
+    return real_dlopen(nccl_is_hidden && strstr(name, "nccl") ? "libabsent.so" : name, flags);
+}
+
+static void without_nccl(seedd_job *job, int rank) {
+    nccl_is_hidden = rank == 1;
+    require_fails(send_small(job, rank, NULL), SEEDD_ERROR_UNSUPPORTED,
+                  "rank 1: sending device tensors needs NCCL");
+}
+
+Test(nccl, a_rank_without_nccl_says_so_to_all) {
+    run_group((struct group_test){.dp = 2}, without_nccl);
 }
