@@ -94,6 +94,9 @@ static seedd_status detach(int *start_lock) {
         *start_lock = START_LOCK_DESCRIPTOR;
     if (daemon(1, 1) != 0)
         return FAIL(SEEDD_ERROR_SYSTEM, "cannot go to the background: %s", strerror(errno));
+    /* If the client is a systemd service, these are about it. */
+    unsetenv("NOTIFY_SOCKET");
+    unsetenv("WATCHDOG_USEC");
     sigset_t none;
     sigemptyset(&none);
     sigprocmask(SIG_SETMASK, &none, NULL);

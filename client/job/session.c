@@ -32,20 +32,18 @@ static struct wait with_verdict_time(const struct wait *wait) {
     return longer;
 }
 
-static seedd_status open_link(struct session *session, bool may_start, const struct wait *wait) {
-    int fd;
+static seedd_status connect_daemon(const struct session *session, bool may_start,
+                                   const struct wait *wait, int *fd) {
     if (may_start && session->endpoint.kind == ENDPOINT_PRIVATE)
-        TRY(private_daemon_connect(&session->endpoint, wait, &fd));
-    else
-        TRY(endpoint_connect(&session->endpoint, wait, &fd));
-    return link_open(&session->link, fd, wait);
+        return private_daemon_connect(&session->endpoint, wait, fd);
+    return endpoint_connect(&session->endpoint, wait, fd);
 }
 
-/* Opens a link to a daemon that may be restarting. */
-static seedd_status reopen_link(struct session *session, const struct wait *wait) {
+/* For a daemon that was there, and may be restarting. */
+static seedd_status reconnect(const struct session *session, const struct wait *wait, int *fd) {
     double last_try = fmin(wait_now() + RESTART_SECONDS, wait->deadline - VERDICT_SECONDS);
     seedd_status status;
-    while ((status = open_link(session, true, wait)) == SEEDD_ERROR_DAEMON &&
+    while ((status = connect_daemon(session, true, wait, fd)) == SEEDD_ERROR_DAEMON &&
            session->endpoint.kind != ENDPOINT_PRIVATE && wait_now() < last_try)
         TRY(wait_pause(wait));
     return status;
@@ -59,18 +57,18 @@ seedd_status session_join(struct session *session, const Wire__Plan *plan, int32
     join.replace = replace;
     Wire__Request request = REQUEST(JOIN, join, &join);
     struct wait longer = with_verdict_time(wait);
-    seedd_status status = open_link(session, true, &longer);
-    /* A private daemon may have been exiting for idleness just then. */
-    if (status == SEEDD_ERROR_DAEMON && session->endpoint.kind == ENDPOINT_PRIVATE)
-        status = open_link(session, true, &longer);
-    TRY(status);
+    int fd;
+    TRY(connect_daemon(session, true, &longer, &fd));
+    /* A private daemon may be exiting for idleness just as it is reached. */
     for (int tries = 1;; tries++) {
         join.timeout_ms = wait_milliseconds_until(wait->deadline);
-        status = link_call(&session->link, &request, NULL, &longer, WIRE__REPLY__BODY_JOINED,
-                           &session->joined);
+        seedd_status status = link_open(&session->link, fd, &longer);
+        if (status == SEEDD_OK)
+            status = link_call(&session->link, &request, NULL, &longer, WIRE__REPLY__BODY_JOINED,
+                               &session->joined);
         if (status != SEEDD_ERROR_DAEMON || tries == JOIN_TRIES)
             return status;
-        TRY(reopen_link(session, &longer));
+        TRY(reconnect(session, &longer, &fd));
     }
 }
 
@@ -92,7 +90,8 @@ seedd_status session_attach(struct session *session, int page, const struct wait
     return status;
 }
 
-static seedd_status send_resume(struct session *session, const struct wait *wait) {
+static seedd_status resume_on(struct session *session, int fd, const struct wait *wait) {
+    TRY(link_open(&session->link, fd, wait));
     Wire__Resume resume = WIRE__RESUME__INIT;
     resume.run_key = session->joined->joined->run_key;
     resume.rank = session->rank;
@@ -122,8 +121,9 @@ static bool register_at_once(struct session *session, bool may_start) {
     may_start = may_start && wait_now() >= session->next_start;
     if (may_start)
         session->next_start = wait_now() + SECONDS_BETWEEN_STARTS;
-    return open_link(session, may_start, &no_wait) == SEEDD_OK &&
-           send_resume(session, &no_wait) == SEEDD_OK;
+    int fd;
+    return connect_daemon(session, may_start, &no_wait, &fd) == SEEDD_OK &&
+           resume_on(session, fd, &no_wait) == SEEDD_OK;
 }
 
 static void keep_message(char kept[static LIMIT_MESSAGE_BYTES]) {
@@ -187,8 +187,9 @@ static seedd_status gather_locked(struct session *session, Wire__Gather *gather,
                                   Wire__Reply **reply) {
     struct wait longer = with_verdict_time(wait);
     if (!is_connected(session)) {
-        TRY(reopen_link(session, &longer));
-        TRY(send_resume(session, &longer));
+        int fd;
+        TRY(reconnect(session, &longer, &fd));
+        TRY(resume_on(session, fd, &longer));
     }
     gather->timeout_ms = wait_milliseconds_until(wait->deadline);
     Wire__Request request = REQUEST(GATHER, gather, gather);

@@ -224,12 +224,14 @@ seedd_status gather_probe(struct rank *rank, const Wire__Probe *probe) {
     TRY(check_axes(rank, probe->axes));
     const struct run *run = rank->run;
     Wire__Probed probed = WIRE__PROBED__INIT;
-    int32_t size = plan_group_size(run->record->plan, probe->axes);
+    const Wire__Plan *plan = run->record->plan;
+    int32_t first = plan_group_member(plan, probe->axes, rank->number, 0);
     bool anyone_gone = (size_t)run->record->present < run->rank_count;
-    for (int32_t at = 0; anyone_gone && at < size && !*probed.loss; at++) {
-        const struct rank *member = member_of(rank, probe->axes, at);
+    for (size_t at = 0; anyone_gone && at < run->rank_count && !*probed.loss; at++) {
+        const struct rank *member = run->ranks[at];
         /* One that has left may simply have finished first. */
-        if (member && member->state == WIRE__RANK_STATE__RANK_DEAD) {
+        if (member->state == WIRE__RANK_STATE__RANK_DEAD &&
+            plan_group_member(plan, probe->axes, member->number, 0) == first) {
             report_gone(member);
             probed.loss = (char *)seedd_error_message();
         }

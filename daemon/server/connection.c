@@ -1,6 +1,8 @@
 #include "daemon/server/connection.h"
 
+#include <linux/sockios.h>
 #include <stdlib.h>
+#include <sys/ioctl.h>
 #include <sys/socket.h>
 #include <unistd.h>
 #include <uv.h>
@@ -24,8 +26,9 @@ struct connection {
     int closed_handles; /* of those two */
     struct process_tie tie;
     bool greeted;
-    bool answering; /* a request has no reply yet */
-    bool admitted;  /* the frame being read has been charged for */
+    bool passed_descriptors; /* in the latest reply */
+    bool answering;          /* a request has no reply yet */
+    bool admitted;           /* the frame being read has been charged for */
     struct frame_reader reader;
     struct frame_writer writer; /* charged for while it holds a reply */
 };
@@ -55,6 +58,10 @@ static seedd_status admit(struct connection *connection) {
     struct user *user = connection->peer.user;
     if (connection->answering)
         return FAIL(SEEDD_ERROR_PROTOCOL, "a request came while the previous one was waiting");
+    /* Descriptors in transit count against the daemon's limit, so they must not pile up. */
+    int unread = 0;
+    if (connection->passed_descriptors && ioctl(connection->fd, SIOCOUTQ, &unread) == 0 && unread)
+        return FAIL(SEEDD_ERROR_PROTOCOL, "a request came before the previous reply was read");
     if (header->message_bytes > LIMIT_REQUEST_BYTES || header->blob_bytes > LIMIT_PART_BYTES)
         return FAIL(SEEDD_ERROR_LIMIT, "a request may have %d bytes, and a blob of %d",
                     LIMIT_REQUEST_BYTES, LIMIT_PART_BYTES);
@@ -108,6 +115,7 @@ static void close_connection(struct connection *connection, bool stopping) {
 void peer_reply(struct peer *peer, const Wire__Reply *reply, const struct frame_extras *extras) {
     struct connection *connection = (struct connection *)peer;
     connection->answering = false;
+    connection->passed_descriptors = extras && extras->descriptor_count > 0;
     uv_timer_stop(&connection->deadline);
     struct frame_writer writer;
     bool complete = false;

@@ -1,5 +1,9 @@
 integration_tests = [
   'gather',
+  'guards',
+  'join',
+  'launchers',
+  'seedctl',
 ]
 foreach name : integration_tests
   test(name,
@@ -9,3 +13,24 @@ foreach name : integration_tests
     timeout: 300,
   )
 endforeach
+
+test('service',
+  executable('test_service', 'test_service.c',
+    dependencies: [client, criterion, harness, dependency('sqlite3')],
+  ),
+  depends: harness_programs,
+  suite: 'integration',
+  timeout: 300,
+)
+test('private_daemon',
+  executable('test_private_daemon', 'test_private_daemon.c',
+    c_args: [
+      '-DLIBRARY_FOLDER="@0@"'.format(get_option('libdir')),
+      '-DPROGRAM_FOLDER="@0@"'.format(get_option('bindir')),
+    ],
+    dependencies: [seedd, criterion, harness, cc.find_library('dl')],
+  ),
+  depends: harness_programs,
+  suite: 'integration',
+  timeout: 300,
+)

@@ -4,13 +4,13 @@ harness_arguments = [
   '-DSEEDCTL_PROGRAM="@0@"'.format(seedctl.full_path()),
 ]
 harness = declare_dependency(
-  link_with: static_library('harness', 'daemon.c', 'ranks.c',
+  link_with: static_library('harness', 'daemon.c', 'program.c', 'ranks.c',
     c_args: harness_arguments,
-    dependencies: client.partial_dependency(includes: true),
+    dependencies: [client.partial_dependency(includes: true), dependency('jansson')],
   ),
   compile_args: harness_arguments,
   include_directories: include_directories('../..'),
-  dependencies: threads,
+  dependencies: [threads, dependency('jansson')],
 )
 # For a test's `depends`.
 harness_programs = [seedd_daemon, seedctl]
