@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "kernels/dtype.h"
-#include "kernels/torch/unaligned.h"
+#include "kernels/unaligned.h"
 
 struct walk walk_start(const seedd_tensor *tensor, const int64_t *strides, const int64_t *order) {
     int sorted[SEEDD_MAX_DIMS];
@@ -64,7 +64,7 @@ static void copy_run(char *to, int64_t to_stride, const char *from, int64_t from
         return;
     }
     for (int64_t i = 0; i < count; i++)
-        store_integer(to + i * to_stride, bytes, load_integer(from + i * from_stride, bytes));
+        store_integer(to + i * to_stride, 0, bytes, load_integer(from + i * from_stride, 0, bytes));
 }
 
 static void copy(struct walk *walk, char *packed, int64_t count, bool gather) {

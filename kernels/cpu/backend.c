@@ -119,26 +119,61 @@ static size_t find_tie(const struct recipe *recipe, const void *random, size_t f
     return find_tie_in_chunks(&recipe->parameters, random, from, count, 4, 64);
 }
 
-static void permute(const struct permutation_shape *given, const uint32_t given_key[4],
-                    uint64_t first, size_t count, uint64_t *entries) {
+/* The entries that are not yet below n. */
+struct walkers {
     _Alignas(CACHE_LINE) uint32_t left[2 * BATCH_BLOCKS];
     _Alignas(CACHE_LINE) uint32_t right[2 * BATCH_BLOCKS];
+    uint16_t slot[2 * BATCH_BLOCKS];
+};
+
+/* Rounds are the outer loop, so that neighbouring vectors hide each other's latency. */
+static void apply_rounds(const struct permutation_shape *given, const uint32_t given_key[4],
+                         struct walkers *walkers, size_t count) {
     const struct permutation_shape shape = *given;
     const uint32_t key[4] = {given_key[0], given_key[1], given_key[2], given_key[3]};
-    for (size_t i = 0; i < count; i++)
-        permutation_split(&shape, first + i, &left[i], &right[i]);
     for (uint32_t round = 0; round < shape.rounds; round++) {
-        for (size_t i = 0; i < count; i++)
-            permutation_round(&shape, key, round, &left[i], &right[i]);
+        for (size_t i = 0; i < count; i += LANE_COUNT) {
+            words left = load_words(walkers->left, i);
+            words right = load_words(walkers->right, i);
+            permutation_round(&shape, key, round, &left, &right);
+            store_words(walkers->left, i, left);
+            store_words(walkers->right, i, right);
+        }
     }
-    uint64_t outside = 0;
-    for (size_t i = 0; i < count; i++) {
-        entries[i] = permutation_join(&shape, left[i], right[i]);
-        outside |= shape.n - 1 - entries[i];
+}
+
+static void permute(const struct permutation_shape *given, const uint32_t key[4], uint64_t first,
+                    size_t count, uint64_t *entries) {
+    const struct permutation_shape shape = *given;
+    struct walkers w;
+    for (size_t i = 0; i < count + -count % LANE_COUNT; i++)
+        permutation_split(&shape, first + i, &w.left[i], &w.right[i]);
+    apply_rounds(&shape, key, &w, count);
+
+    size_t outside = 0;
+    for (size_t start = 0; start < count; start += TRANSFORM_STEP) {
+        size_t end = start + TRANSFORM_STEP < count ? start + TRANSFORM_STEP : count;
+        uint64_t signs = 0;
+        for (size_t i = start; i < end; i++) {
+            entries[i] = permutation_join(&shape, w.left[i], w.right[i]);
+            signs |= shape.n - 1 - entries[i];
+        }
+        for (size_t i = start; signs >> 63 && i < end; i++) {
+            w.slot[outside] = (uint16_t)i;
+            outside += entries[i] >= shape.n;
+        }
     }
-    for (size_t i = 0; outside >> 63 && i < count; i++) {
-        if (entries[i] >= shape.n)
-            entries[i] = permutation_entry(&shape, key, entries[i]);
+    while (outside > 0) {
+        size_t walking = outside;
+        for (size_t i = 0; i < walking; i++)
+            permutation_split(&shape, entries[w.slot[i]], &w.left[i], &w.right[i]);
+        apply_rounds(&shape, key, &w, walking);
+        outside = 0;
+        for (size_t i = 0; i < walking; i++) {
+            uint64_t entry = entries[w.slot[i]] = permutation_join(&shape, w.left[i], w.right[i]);
+            w.slot[outside] = w.slot[i];
+            outside += entry >= shape.n;
+        }
     }
 }
 

@@ -6,7 +6,6 @@
 #include "kernels/cuda/draw.h"
 #include "kernels/cuda/kernel.h"
 #include "kernels/transforms/all.h"
-#include "kernels/transforms/permutation.h"
 #include "kernels/transforms/ties.h"
 
 /* Constant in each kernel. */
@@ -97,6 +96,7 @@ GPU_FUNCTION void settle_ties(struct variant variant, const struct draw_common *
     }
 }
 
+#if REAL_BITS == 32
 GPU_FUNCTION void find_entries(struct variant variant, const struct permutation_shape *shape,
                                struct draw_key key, uint64_t index, uint64_t row,
                                uint32_t *entries) {
@@ -109,15 +109,18 @@ GPU_FUNCTION void find_entries(struct variant variant, const struct permutation_
         store_integer(entries, i, 8, permutation_entry(shape, round_key, position));
     }
 }
+#endif
 
 /* A group's number is its first index divided by its size. */
 GPU_FUNCTION void group_draw(struct variant variant, const struct draw_common *common,
                              struct draw_key key, uint64_t number, uint64_t row,
                              struct group *group) {
     uint64_t index = number * variant.size;
+#if REAL_BITS == 32
     if (variant.transform == TRANSFORM_permutation)
         find_entries(variant, &common->parameters.permutation, key, index, row, group->random);
-    else
+#endif
+    if (variant.transform != TRANSFORM_permutation)
         find_words(variant, key, number, row, group->random);
     if (tie_word_bytes(variant.transform))
         settle_ties(variant, common, index, row, group->random);

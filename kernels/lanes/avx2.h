@@ -33,6 +33,13 @@ LANES_INLINE words load_shorts(const void *from) {
 }
 
 #if REAL_BITS == 32
+LANES_INLINE words scale_word(words w, uint32_t factor) {
+    __m256i factors = _mm256_set1_epi32((int)factor);
+    __m256i even = _mm256_mul_epu32((__m256i)w, factors);
+    __m256i odd = _mm256_mul_epu32(_mm256_srli_epi64((__m256i)w, 32), factors);
+    return (words)_mm256_blend_epi32(odd, _mm256_srli_epi64(even, 32), 0x55);
+}
+
 #define LANES_ROUND_F16
 LANES_INLINE void store_shorts(void *to, words w) {
     _mm_storeu_si128(to, _mm_packus_epi32(_mm256_castsi256_si128((__m256i)w),

@@ -27,6 +27,13 @@ LANES_INLINE words load_shorts(const void *from) {
 }
 
 #if REAL_BITS == 32
+LANES_INLINE words scale_word(words w, uint32_t factor) {
+    __m512i factors = _mm512_set1_epi32((int)factor);
+    __m512i even = _mm512_mul_epu32((__m512i)w, factors);
+    __m512i odd = _mm512_mul_epu32(_mm512_shuffle_epi32((__m512i)w, _MM_PERM_CDAB), factors);
+    return (words)_mm512_mask_shuffle_epi32(odd, 0x5555, even, _MM_PERM_CDAB);
+}
+
 #define LANES_ROUND_F16
 LANES_INLINE void store_shorts(void *to, words w) {
     _mm256_storeu_si256(to, _mm512_cvtepi32_epi16((__m512i)w));

@@ -11,7 +11,8 @@
  *   if_negative, any_negative   by the top bit of a word
  *   unzip, zip              split neighbours into two vectors, in any order, and put them back
  *   load_shorts             16-bit numbers, one to a lane
- * With 32-bit reals, also store_shorts, load_f16 and, if LANES_ROUND_F16 is set, store_f16.
+ * With 32-bit reals, also scale_word (the high half of a product), store_shorts, load_f16 and, if
+ * LANES_ROUND_F16 is set, store_f16.
  *
  * For Philox it defines `counter_lanes`, which holds one word of COUNTER_LANE_COUNT blocks, with
  * counter_splat and counter_multiply; on a CPU also counter_load and counter_store. */
@@ -22,13 +23,8 @@
 #include <stdint.h>
 #include <string.h>
 
-#ifdef __CUDACC__
-#define LANES_INLINE static __device__ __forceinline__
-#define UNROLLED _Pragma("unroll")
-#else
-#define LANES_INLINE static inline __attribute__((always_inline))
-#define UNROLLED _Pragma("GCC unroll 32")
-#endif
+#include "kernels/halves.h"
+#include "kernels/unaligned.h"
 
 #ifndef REAL_BITS
 #define REAL_BITS 32
@@ -68,26 +64,4 @@ LANES_INLINE words load_words(const void *base, size_t at) {
 
 LANES_INLINE void store_words(void *base, size_t at, words value) {
     memcpy((char *)base + at * sizeof(word), &value, sizeof value);
-}
-
-LANES_INLINE uint64_t load_integer(const void *base, size_t at, size_t bytes) {
-    const char *from = (const char *)base + at * bytes;
-    if (bytes == 2) {
-        uint16_t value;
-        memcpy(&value, from, sizeof value);
-        return value;
-    }
-    if (bytes == 4) {
-        uint32_t value;
-        memcpy(&value, from, sizeof value);
-        return value;
-    }
-    uint64_t value;
-    memcpy(&value, from, sizeof value);
-    return value;
-}
-
-/* Every supported machine is little-endian, so the low bytes come first. */
-LANES_INLINE void store_integer(void *base, size_t at, size_t bytes, uint64_t value) {
-    memcpy((char *)base + at * bytes, &value, bytes);
 }

@@ -56,6 +56,11 @@ LANES_INLINE words load_shorts(const void *from) {
 }
 
 #if REAL_BITS == 32
+LANES_INLINE words scale_word(words w, uint32_t factor) {
+    return vuzp2q_u32((uint32x4_t)vmull_n_u32(vget_low_u32(w), factor),
+                      (uint32x4_t)vmull_high_n_u32(w, factor));
+}
+
 #define LANES_ROUND_F16
 LANES_INLINE void store_shorts(void *to, words w) {
     vst1_u8(to, (uint8x8_t)vmovn_u32(w));

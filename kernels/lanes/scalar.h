@@ -72,6 +72,10 @@ LANES_INLINE void store_shorts(void *to, words w) {
     memcpy(to, &value, sizeof value);
 }
 
+LANES_INLINE uint32_t scale_word(uint32_t w, uint32_t factor) {
+    return (uint32_t)((uint64_t)w * factor >> 32);
+}
+
 #if REAL_BITS == 32 && defined(__CUDACC__)
 #define LANES_ROUND_F16
 LANES_INLINE reals load_f16(const void *from) {
@@ -94,11 +98,7 @@ LANES_INLINE void store_bf16(void *to, reals x) {
 }
 #elif REAL_BITS == 32
 LANES_INLINE reals load_f16(const void *from) {
-    words half = load_shorts(from);
-    words moved = (half & 0x7fffU) << 13;
-    words magnitude =
-        moved >= 0x1fU << 23 ? moved | 0xffU << 23 : bits_of(real_of(moved) * 0x1p112F);
-    return real_of(magnitude | (half & 0x8000U) << 16);
+    return widen_f16(load_shorts(from));
 }
 #endif
 

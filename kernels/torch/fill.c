@@ -3,9 +3,9 @@
 #include <string.h>
 
 #include "kernels/dtype.h"
-#include "kernels/torch/narrow.h"
-#include "kernels/torch/unaligned.h"
+#include "kernels/halves.h"
 #include "kernels/torch/vectorize.h"
+#include "kernels/unaligned.h"
 
 /* From this range on, randint spends two words on an element. */
 #define WIDE_RANGE (UINT64_C(1) << 28)
@@ -66,8 +66,7 @@ static inline void uniform_narrow(struct block block, seedd_dtype dtype, float l
     for (size_t i = 0; i < block.count; i++) {
         float unit = (float)(int32_t)(block.words[i] & 0xffffff) * 0x1p-24F;
         uint32_t bits = narrow(dtype, fmaf(unit, high - low, low));
-        store_integer(block.out + i * bytes, bytes,
-                      choose(widen(dtype, bits) == excluded, lowest, bits));
+        store_integer(block.out, i, bytes, choose(widen(dtype, bits) == excluded, lowest, bits));
     }
 }
 
@@ -79,8 +78,7 @@ static inline void randint(struct block block, int bytes, uint64_t low, uint64_t
         for (size_t i = 0; i < block.count; i++) {
             uint32_t word = block.words[i];
             uint32_t rest = word - (uint32_t)(((uint64_t)word * reciprocal) >> 32) * divisor;
-            store_integer(block.out + i * bytes, bytes,
-                          low + (rest < divisor ? rest : rest - divisor));
+            store_integer(block.out, i, bytes, low + (rest < divisor ? rest : rest - divisor));
         }
         return;
     }
@@ -90,15 +88,14 @@ static inline void randint(struct block block, int bytes, uint64_t low, uint64_t
         uint64_t pair = twister_pair(block.words, i);
         uint64_t quotient = nearest_integer(exact_f64(pair >> 12) * reciprocal + 0.25);
         uint64_t rest = pair - (quotient - (quotient != 0)) * range;
-        store_integer(block.out + i * bytes, bytes,
-                      low + (rest - range < rest ? rest - range : rest));
+        store_integer(block.out, i, bytes, low + (rest - range < rest ? rest - range : rest));
     }
 }
 
 static inline void bernoulli(struct block block, int bytes, uint64_t one, double p) {
     int64_t threshold = threshold_of(p);
     for (size_t i = 0; i < block.count; i++)
-        store_integer(block.out + i * bytes, bytes, succeeds(block.words, i, threshold) ? one : 0);
+        store_integer(block.out, i, bytes, succeeds(block.words, i, threshold) ? one : 0);
 }
 
 /* PyTorch multiplies by a mask of 0 and 1 / keep, held in the tensor's dtype, so a dropped element
@@ -116,11 +113,11 @@ static inline void dropout_f64(struct block block, double keep) {
 static inline void dropout_narrow(struct block block, seedd_dtype dtype, double keep) {
     int bytes = dtype_bytes(dtype);
     int64_t threshold = threshold_of(keep);
-    uint32_t scale = bits_of(widen(dtype, narrow(dtype, 1 / (float)keep)));
+    uint32_t scale = float_bits(widen(dtype, narrow(dtype, 1 / (float)keep)));
     for (size_t i = 0; i < block.count; i++) {
         float factor = float_of(choose(succeeds(block.words, i, threshold), scale, 0));
-        float value = widen(dtype, (uint32_t)load_integer(block.in + i * bytes, bytes));
-        store_integer(block.out + i * bytes, bytes, narrow(dtype, value * factor));
+        float value = widen(dtype, (uint32_t)load_integer(block.in, i, bytes));
+        store_integer(block.out, i, bytes, narrow(dtype, value * factor));
     }
 }
 

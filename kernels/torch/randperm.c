@@ -3,8 +3,8 @@
 
 #include <string.h>
 
-#include "kernels/torch/unaligned.h"
 #include "kernels/torch/vectorize.h"
+#include "kernels/unaligned.h"
 
 enum {
     INSIDE_OUT_FROM = UINT32_MAX / 20, /* PyTorch changes its method at this n */
@@ -67,11 +67,11 @@ static inline void shuffle_forward(struct twister *twister, struct vector work, 
             unaligned_u32 *target = entry(work, targets[k]);
             uint32_t settled = *target;
             *target = *(unaligned_u32 *)entry(work, first + k);
-            store_integer(entry(out, first + k), bytes, settled);
+            store_integer(entry(out, first + k), 0, bytes, settled);
         }
         memcpy(targets, targets + BLOCK, AHEAD * sizeof *targets);
     }
-    store_integer(entry(out, swaps), bytes, *(unaligned_u32 *)entry(work, swaps));
+    store_integer(entry(out, swaps), 0, bytes, *(unaligned_u32 *)entry(work, swaps));
 }
 
 /* Puts i at a place up to i, and what was there at i. */
@@ -86,8 +86,8 @@ static void shuffle_inside_out(struct twister *twister, struct vector out, int b
             __builtin_prefetch(targets[k], 1);
         }
         for (int64_t k = 0; k < count; k++) {
-            store_integer(entry(out, first + k), bytes, load_integer(targets[k], bytes));
-            store_integer(targets[k], bytes, first + k);
+            store_integer(entry(out, first + k), 0, bytes, load_integer(targets[k], 0, bytes));
+            store_integer(targets[k], 0, bytes, first + k);
         }
     }
 }

@@ -8,6 +8,7 @@
 
 #if REAL_BITS == 32
 #include "kernels/transforms/integer.h"
+#include "kernels/transforms/permutation.h"
 #include "kernels/transforms/trunc_central.h"
 #define VARIANTS VARIANTS_32
 #else

@@ -22,12 +22,19 @@ TRANSFORM(bits) {
 }
 
 /* Each reads its words as a fraction and takes the whole part of fraction * range. */
+#if REAL_BITS == 32
 TRANSFORM(randint_32) {
-    for (size_t i = 0; i < count; i++) {
-        uint64_t product = load_integer(random, i, 4) * (uint32_t)p->integer.range;
-        store_integer(out, i, integer_bytes(dtype), p->integer.low + (uint32_t)(product >> 32));
+    for (size_t i = 0; i < count; i += LANE_COUNT) {
+        words scaled = scale_word(load_words(random, i), (uint32_t)p->integer.range);
+        if (dtype == SEEDD_I32) {
+            store_words(out, i, scaled + (uint32_t)p->integer.low);
+            continue;
+        }
+        for (size_t lane = 0; lane < LANE_COUNT; lane++)
+            store_integer(out, i + lane, 8, p->integer.low + load_integer(&scaled, lane, 4));
     }
 }
+#endif
 
 TRANSFORM(randint_64) {
     for (size_t i = 0; i < count; i++) {
@@ -50,7 +57,7 @@ TRANSFORM(round) {
     for (size_t i = 0; i < count; i++) {
         uint32_t bits = (uint32_t)load_integer(in, i, 4);
         uint32_t rounded = (bits + (uint32_t)load_integer(random, i, 2)) >> 16;
-        store_integer(out, i, 2, (bits & 0x7fffffffU) > 0x7f800000U ? 0x7fffU : rounded);
+        store_integer(out, i, 2, (bits & 0x7fffffffU) > 0x7f800000U ? (uint32_t)HALF_NAN : rounded);
     }
 }
 

@@ -4,17 +4,17 @@
 
 #include "kernels/transforms/transform.h"
 
-LANES_INLINE uint32_t permutation_hash(uint32_t half, uint32_t key) {
-    uint32_t x = (half ^ key) * 0xD2511F53U;
+LANES_INLINE words permutation_hash(words half, uint32_t key) {
+    words x = (half ^ key) * 0xD2511F53U;
     return (x ^ x >> 15) * 0xCD9E8D57U;
 }
 
 /* Additions, not XORs, which would give only even permutations. */
 LANES_INLINE void permutation_round(const struct permutation_shape *shape, const uint32_t key[4],
-                                    uint32_t round, uint32_t *left, uint32_t *right) {
-    uint32_t hash = permutation_hash(*right, key[0] + round * (key[1] | 1U));
-    uint32_t sum = *left + (uint32_t)((uint64_t)hash * shape->left_size >> 32);
-    *left = sum - shape->left_size < sum ? sum - shape->left_size : sum;
+                                    uint32_t round, words *left, words *right) {
+    words hash = permutation_hash(*right, key[0] + round * (key[1] | 1U));
+    words wrapped = *left + scale_word(hash, shape->left_size) - shape->left_size;
+    *left = bits_of(if_negative(wrapped, real_of(wrapped + shape->left_size), real_of(wrapped)));
     hash = permutation_hash(*left, key[2] + round * (key[3] | 1U));
     *right = (*right + (hash >> (32 - shape->right_bits))) & ~0U >> (32 - shape->right_bits);
 }
@@ -30,7 +30,7 @@ LANES_INLINE uint64_t permutation_join(const struct permutation_shape *shape, ui
     return (uint64_t)left << shape->right_bits | right;
 }
 
-/* `position` is below n, or on the way from one that is. */
+#if LANE_COUNT == 1
 LANES_INLINE uint64_t permutation_entry(const struct permutation_shape *shape,
                                         const uint32_t key[4], uint64_t position) {
     uint32_t left;
@@ -43,3 +43,4 @@ LANES_INLINE uint64_t permutation_entry(const struct permutation_shape *shape,
     } while (position >= shape->n);
     return position;
 }
+#endif

@@ -19,35 +19,14 @@ LANES_INLINE size_t integer_bytes(seedd_dtype dtype) {
     return dtype == SEEDD_U8 ? 1 : dtype == SEEDD_I16 ? 2 : dtype == SEEDD_I32 ? 4 : 8;
 }
 
-/* Rounds f32 bits to nearest even, for one value or a vector. NaNs must have 16 low zero bits. */
-#define ROUND_TO_BF16(bits) (((bits) + 0x7fffU + ((bits) >> 16 & 1U)) >> 16)
-
-/* For targets and precisions that have no instruction for it. NaN becomes 0x7fff. */
-LANES_INLINE uint32_t round_to_f16(float x) {
-    uint32_t bits = (uint32_t)load_integer(&x, 0, 4);
-    uint32_t magnitude = bits & 0x7fffffffU;
-    /* Adding 1/2 lines a subnormal's last bit up with the last bit of the sum. */
-    float aligned = __builtin_fabsf(x) + 0.5F;
-    uint32_t subnormal = (uint32_t)load_integer(&aligned, 0, 4) - 0x3f000000U;
-    uint32_t normal = (magnitude - (112U << 23) + 0xfffU + (magnitude >> 13 & 1U)) >> 13;
-    uint32_t finite = magnitude < 113U << 23 ? subnormal : normal < 0x7c00U ? normal : 0x7c00U;
-    return magnitude > 0xffU << 23 ? 0x7fffU : finite | (bits >> 16 & 0x8000U);
-}
-
 LANES_INLINE void store_through_f32(void *out, size_t at, reals x, seedd_dtype dtype) {
     real values[LANE_COUNT];
     memcpy(values, &x, sizeof x);
-    for (size_t lane = 0; lane < LANE_COUNT; lane++) {
-        float single = (float)values[lane];
-        uint32_t bits = (uint32_t)load_integer(&single, 0, 4);
-        if (dtype == SEEDD_F32)
-            store_integer(out, at + lane, 4, bits);
-        else
-            store_integer(out, at + lane, 2,
-                          dtype == SEEDD_F16 ? round_to_f16(single) : ROUND_TO_BF16(bits));
-    }
+    for (size_t lane = 0; lane < LANE_COUNT; lane++)
+        store_integer(out, at + lane, IS_HALF(dtype) ? 2 : 4, narrow(dtype, (float)values[lane]));
 }
 
+/* A NaN must be one whose narrowing drops only zeros. */
 LANES_INLINE void store_reals(void *out, size_t at, reals x, seedd_dtype dtype) {
     if (REAL_BITS == 32 ? !IS_HALF(dtype) : dtype == SEEDD_F64 || dtype == SEEDD_COMPLEX128)
         store_words(out, at, bits_of(x));
@@ -56,7 +35,7 @@ LANES_INLINE void store_reals(void *out, size_t at, reals x, seedd_dtype dtype) 
         store_bf16((char *)out + 2 * at, x);
 #elif REAL_BITS == 32
     else if (dtype == SEEDD_BF16)
-        store_shorts((char *)out + 2 * at, ROUND_TO_BF16(bits_of(x)));
+        store_shorts((char *)out + 2 * at, ROUND_OFF(bits_of(x), 16));
 #endif
 #ifdef LANES_ROUND_F16
     else if (dtype == SEEDD_F16)
