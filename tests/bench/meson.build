@@ -5,3 +5,4 @@ bench_programs = [
 foreach name : bench_programs
   executable(name, name + '.c', dependencies: client)
 endforeach
+executable('join_cost', 'join_cost.c', dependencies: [client, harness])
