@@ -9,11 +9,11 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-import harness
 import torch
 import torch.distributed as dist
 from torch.distributed.utils import _sync_params_and_buffers, _verify_param_shape_across_processes
 
+import harness
 import seedd
 
 RANKS = 2

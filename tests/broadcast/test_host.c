@@ -2,6 +2,7 @@
 #include <criterion/criterion.h>
 #include <dirent.h>
 #include <math.h>
+#include <poll.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdio.h>
@@ -192,7 +193,7 @@ static struct mishap {
 static void stop_here(int signal) {
     (void)signal;
     while (mishap->survivors_left > 0)
-        usleep(10000);
+        poll(NULL, 0, 10);
     raise(SIGKILL);
 }
 
@@ -235,7 +236,8 @@ static char *slow_page;
 
 static void pause_then_go_on(int signal) {
     (void)signal;
-    usleep(400000);
+    poll(NULL, 0, 400);
+    /* NOLINTNEXTLINE(bugprone-signal-handler,cert-sig30-c): a bare system call on Linux */
     mprotect(slow_page, 1, PROT_READ | PROT_WRITE);
 }
 
