@@ -25,6 +25,7 @@ subdir('kernels')
 subdir('proto')
 subdir('daemon')
 subdir('client')
+subdir('deploy')
 if get_option('tests')
   subdir('tests')
 endif
