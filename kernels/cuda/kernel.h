@@ -15,6 +15,7 @@
 #include <stdint.h>
 
 #include "kernels/cuda/grid.h"
+#include "kernels/multiply_high.h"
 
 #define GPU_BODY(name, type)                                                                       \
     GPU_FUNCTION void name##_body(const type *params, struct gpu_thread thread)
@@ -58,14 +59,6 @@ typedef struct __attribute__((aligned(16), may_alias)) {
     uint32_t word[4];
 } gpu_wide;
 
-GPU_FUNCTION uint64_t gpu_multiply_high(uint64_t a, uint64_t b) {
-#ifdef __CUDACC__
-    return __umul64hi(a, b);
-#else
-    return (uint64_t)(((unsigned __int128)a * b) >> 64);
-#endif
-}
-
 /* Reads memory that no thread of the kernel writes. */
 GPU_FUNCTION gpu_wide gpu_load_wide(const void *address) {
 #ifdef __CUDACC__
@@ -91,7 +84,7 @@ GPU_FUNCTION void gpu_add_from_warp(uint64_t *sum, uint64_t value) {
 
 /* For a dividend below 2^63. */
 GPU_FUNCTION uint64_t gpu_divide(uint64_t dividend, const struct gpu_divisor *divisor) {
-    return (gpu_multiply_high(dividend, divisor->multiplier) + dividend) >> divisor->shift;
+    return (multiply_high(dividend, divisor->multiplier) + dividend) >> divisor->shift;
 }
 
 GPU_FUNCTION uint32_t gpu_divide_32(uint32_t dividend, const struct gpu_divisor_32 *divisor) {

@@ -1,15 +1,8 @@
 /* Raw bits, integers in a range, and stochastic rounding. Compilers vectorise these plain loops. */
 #pragma once
 
+#include "kernels/multiply_high.h"
 #include "kernels/transforms/transform.h"
-
-LANES_INLINE uint64_t multiply_high(uint64_t a, uint64_t b) {
-#ifdef __CUDACC__
-    return __umul64hi(a, b);
-#else
-    return (uint64_t)((unsigned __int128)a * b >> 64);
-#endif
-}
 
 /* multiply_high for a 32-bit factor, from products that vector units have. */
 LANES_INLINE uint32_t scale_fraction(uint64_t fraction, uint32_t factor) {
