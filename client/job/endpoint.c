@@ -1,6 +1,7 @@
 #include "client/job/endpoint.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -43,6 +44,18 @@ static seedd_status check_owner(const struct endpoint *endpoint, int fd) {
                 endpoint->path, peer.uid);
 }
 
+/* Room in a full backlog has no poll event: only a blocking connect can sleep until there is some.
+ */
+static seedd_status make_connect_wait(int fd, const struct wait *wait) {
+    int milliseconds;
+    TRY(wait_slice(wait, &milliseconds));
+    struct timeval slice = {milliseconds / 1000, milliseconds % 1000 * 1000};
+    if (setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &slice, sizeof slice) != 0 ||
+        fcntl(fd, F_SETFL, 0) != 0)
+        return FAIL(SEEDD_ERROR_SYSTEM, "cannot wait for the daemon: %s", strerror(errno));
+    return wait_check_interrupt(wait);
+}
+
 static seedd_status reach(const struct endpoint *endpoint, const char *path,
                           const struct wait *wait, int fd) {
     static const char *const hints[] = {
@@ -52,11 +65,11 @@ static seedd_status reach(const struct endpoint *endpoint, const char *path,
     struct sockaddr_un address;
     TRY(socket_path_address(path, &address));
     while (connect(fd, (struct sockaddr *)&address, sizeof address) != 0) {
-        if (errno != EAGAIN)
+        if (errno != EAGAIN && errno != EINTR)
             return FAIL(errno == EACCES ? SEEDD_ERROR_DENIED : SEEDD_ERROR_DAEMON,
                         "no daemon answers at %s (%s): %s", endpoint->path, strerror(errno),
                         hints[endpoint->kind]);
-        TRY(wait_pause(wait));
+        TRY(make_connect_wait(fd, wait));
     }
     return check_owner(endpoint, fd);
 }

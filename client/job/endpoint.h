@@ -20,5 +20,5 @@ struct endpoint {
  * user's private daemon. Whether one is running plays no part. */
 seedd_status endpoint_choose(const char *socket, struct endpoint *endpoint);
 
-/* Gives a non-blocking socket. SEEDD_ERROR_DAEMON means that nothing listens there. */
+/* SEEDD_ERROR_DAEMON means that nothing listens there. */
 seedd_status endpoint_connect(const struct endpoint *endpoint, const struct wait *wait, int *fd);

@@ -1,5 +1,6 @@
 #include "client/job/wait.h"
 
+#include <limits.h>
 #include <math.h>
 #include <poll.h>
 #include <time.h>
@@ -30,19 +31,25 @@ seedd_status wait_check_interrupt(const struct wait *wait) {
     return SEEDD_OK;
 }
 
-static seedd_status sleep_on(const struct wait *wait, struct pollfd watched, uint64_t longest_ms) {
-    uint64_t left_ms = wait_milliseconds_until(wait->deadline);
-    if (left_ms == 0)
+seedd_status wait_slice(const struct wait *wait, int *milliseconds) {
+    uint64_t left = wait_milliseconds_until(wait->deadline);
+    if (left == 0)
         return FAIL(SEEDD_ERROR_TIMEOUT, "the daemon did not answer in time");
-    if (poll(&watched, 1, (int)(left_ms < longest_ms ? left_ms : longest_ms)) > 0)
+    int longest = wait->interrupted ? INTERRUPT_CHECK_MS : INT_MAX;
+    *milliseconds = left < (uint64_t)longest ? (int)left : longest;
+    return SEEDD_OK;
+}
+
+seedd_status wait_for(const struct wait *wait, int fd, short events) {
+    int milliseconds;
+    TRY(wait_slice(wait, &milliseconds));
+    if (poll(&(struct pollfd){.fd = fd, .events = events}, 1, milliseconds) > 0)
         return SEEDD_OK;
     return wait_check_interrupt(wait);
 }
 
-seedd_status wait_for(const struct wait *wait, int fd, short events) {
-    return sleep_on(wait, (struct pollfd){.fd = fd, .events = events}, INTERRUPT_CHECK_MS);
-}
-
 seedd_status wait_pause(const struct wait *wait) {
-    return sleep_on(wait, (struct pollfd){.fd = -1}, PAUSE_MS);
+    TRY(wait_slice(wait, &(int){0}));
+    poll(NULL, 0, PAUSE_MS);
+    return wait_check_interrupt(wait);
 }

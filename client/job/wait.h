@@ -20,8 +20,10 @@ uint64_t wait_milliseconds_until(double deadline);
 
 seedd_status wait_check_interrupt(const struct wait *wait);
 
-/* Sleeps until `fd` has `events`, but only briefly: call it in a loop. Past the deadline it fails,
- * and blames the daemon. */
+/* How long the next sleep may last. Past the deadline it fails, and blames the daemon. */
+seedd_status wait_slice(const struct wait *wait, int *milliseconds);
+
+/* Sleeps until `fd` has `events`, or for one slice: call it in a loop. */
 seedd_status wait_for(const struct wait *wait, int fd, short events);
 
 /* The same, before trying again something that has no event. */

@@ -255,6 +255,28 @@ Test(guards, another_user_can_neither_see_nor_enter_a_job) {
     seedd_job_close(job);
 }
 
+static int bind_test_socket(void) {
+    daemon_prepare();
+    struct sockaddr_un address;
+    assert_ok(socket_path_address(test_daemon.socket, &address));
+    int fd = socket(AF_UNIX, SOCK_STREAM, 0);
+    cr_assert_eq(bind(fd, (struct sockaddr *)&address, sizeof address), 0);
+    return fd;
+}
+
+Test(guards, a_full_backlog_is_waited_for_only_until_the_deadline) {
+    cr_assert_eq(listen(bind_test_socket(), 0), 0);
+    connect_silently();
+    struct endpoint endpoint;
+    int fd;
+    assert_ok(endpoint_choose(NULL, &endpoint));
+    assert_fails(endpoint_connect(&endpoint, &(struct wait){0}, &fd), SEEDD_ERROR_TIMEOUT,
+                 "in time");
+    struct wait brief = {.deadline = wait_now() + 0.1};
+    assert_fails(endpoint_connect(&endpoint, &brief, &fd), SEEDD_ERROR_TIMEOUT, "in time");
+    cr_assert_geq(wait_now(), brief.deadline);
+}
+
 static void listen_as_other_user(int fd, void *unused) {
     (void)unused;
     become_other_user();
@@ -264,11 +286,6 @@ static void listen_as_other_user(int fd, void *unused) {
 Test(guards, the_client_refuses_another_users_daemon) {
     if (geteuid() != 0)
         cr_skip_test("only root can take a second UID");
-    daemon_prepare();
-    struct sockaddr_un address;
-    assert_ok(socket_path_address(test_daemon.socket, &address));
-    int fd = socket(AF_UNIX, SOCK_STREAM, 0);
-    cr_assert_eq(bind(fd, (struct sockaddr *)&address, sizeof address), 0);
-    rank_finish(rank_start(fd, listen_as_other_user, NULL));
+    rank_finish(rank_start(bind_test_socket(), listen_as_other_user, NULL));
     assert_fails(try_join(), SEEDD_ERROR_DENIED, "runs as UID 61234");
 }
