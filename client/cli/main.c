@@ -9,11 +9,7 @@
 #include "proto/text.h"
 
 static const struct command *const commands[] = {
-    &status_command,
-    &jobs_command,
-    &show_command,
-    &draw_command,
-    &doctor_command,
+    &status_command, &jobs_command, &show_command, &draw_command, &doctor_command,
 };
 static const size_t command_count = sizeof commands / sizeof(struct command *);
 

@@ -95,8 +95,9 @@ static seedd_status create_meeting(const struct rank *rank, uint32_t axes,
     meeting->parts = (struct part *)(meeting->members + size);
     for (int32_t at = 0; at < size; at++)
         meeting->members[at].rank = member_of(rank, axes, at);
-    meeting->next = meeting->members[0].rank->meetings;
-    *result = meeting->members[0].rank->meetings = meeting;
+    struct rank *first = member_of(rank, axes, 0);
+    meeting->next = first->meetings;
+    *result = first->meetings = meeting;
     return SEEDD_OK;
 }
 

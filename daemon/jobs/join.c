@@ -154,16 +154,17 @@ static seedd_status enter(struct run *run, struct peer *peer, const Wire__Join *
     return SEEDD_OK;
 }
 
-/* The newest run of this launch. */
+/* The run of this launch that is joining, else its newest. */
 static struct run *find_launch(const struct user *user, const Wire__Plan *plan) {
+    struct run *found = NULL;
     struct run *run;
     LIST_FOREACH(run, &user->runs, of_user) {
         const Wire__Plan *theirs = run->record->plan;
-        if (theirs->local_size > 1 && strcmp(theirs->name, plan->name) == 0 &&
-            strcmp(theirs->token, plan->token) == 0)
-            break;
+        if ((!found || is_joining(run)) && theirs->local_size > 1 &&
+            strcmp(theirs->name, plan->name) == 0 && strcmp(theirs->token, plan->token) == 0)
+            found = run;
     }
-    return run;
+    return found;
 }
 
 /* Ranks that close their job and join again begin a new run, while slower ones finish the old. */
@@ -200,7 +201,7 @@ static seedd_status replace(struct run *run, struct peer *peer, const Wire__Join
     TRY(verdict_on_newcomer(run, join->plan, join->rank));
     TRY(find_vacancy(run, join->rank, &rank));
     TRY(describe_start(run, &joined));
-    rank_connect(rank, peer, WIRE__RANK_STATE__RANK_RUNNING);
+    rank_reconnect(rank, peer);
     peer_reply(peer, REPLY(JOINED, joined, &joined), NULL);
     free(joined.local_ranks);
     return SEEDD_OK;
@@ -276,7 +277,7 @@ seedd_status join_resume(struct peer *peer, const Wire__Resume *resume) {
         TRY(revive(peer->user, resume, &run));
     struct rank *rank;
     TRY(find_vacancy(run, resume->rank, &rank));
-    rank_connect(rank, peer, WIRE__RANK_STATE__RANK_RUNNING);
+    rank_reconnect(rank, peer);
     peer_succeed(peer);
     return SEEDD_OK;
 }

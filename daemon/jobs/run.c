@@ -119,11 +119,24 @@ Wire__Rank rank_describe(const struct rank *rank) {
     return record;
 }
 
-/* The ranks have gone, so there is nobody to tell. */
+/* A run goes on, or ends, whether or not history can follow it. */
 static void log_if_failed(seedd_status status, const struct run *run) {
     if (status != SEEDD_OK)
         log_line("the history of run %ju is incomplete: %s", (uintmax_t)run->record->number,
                  seedd_error_message());
+}
+
+static void save_rank(const struct rank *rank) {
+    Wire__Rank record = rank_describe(rank);
+    log_if_failed(history_save_rank(rank->run->record->number, &record), rank->run);
+}
+
+void rank_reconnect(struct rank *rank, struct peer *peer) {
+    bool recorded_as_gone = rank->state != WIRE__RANK_STATE__RANK_UNKNOWN;
+    rank_connect(rank, peer, WIRE__RANK_STATE__RANK_RUNNING);
+    /* Or the next daemon would take it for dead. */
+    if (recorded_as_gone)
+        save_rank(rank);
 }
 
 static void end_run(struct run *run) {
@@ -146,8 +159,7 @@ static void end_run(struct run *run) {
 void rank_disconnect(struct rank *rank, Wire__RankState state) {
     struct run *run = rank->run;
     rank->state = state;
-    Wire__Rank record = rank_describe(rank);
-    log_if_failed(history_save_rank(run->record->number, &record), run);
+    save_rank(rank);
     rank->peer->rank = NULL;
     rank->peer = NULL;
     gather_on_rank_gone(rank);

@@ -37,6 +37,9 @@ void run_remove_rank(struct rank *rank);
 
 void rank_connect(struct rank *rank, struct peer *peer, Wire__RankState state);
 
+/* Gives the place of a rank that had gone to a peer, in a running run. */
+void rank_reconnect(struct rank *rank, struct peer *peer);
+
 /* Takes over `*page`. */
 seedd_status rank_attach(struct rank *rank, int *page);
 

@@ -123,7 +123,8 @@ static void be_late(int rank, void *failures) {
 }
 
 Test(gather, a_late_rank_is_named_and_never_paired_with_the_next_call) {
-    ranks_run_threads(3, be_late, &(atomic_int){0});
+    atomic_int failures = 0;
+    ranks_run_threads(3, be_late, &failures);
 }
 
 static void call_differently(int rank, void *unused) {

@@ -185,6 +185,9 @@ Test(join, a_taken_rank_is_refused_and_a_dead_one_is_replaced_only_on_request) {
     seedd_job *successor;
     assert_ok(seedd_job_join(&options, &successor));
     cr_assert_eq(seedd_job_seed(successor), seedd_job_seed(survivor));
+    daemon_end(SIGKILL);
+    daemon_start();
+    cr_assert_str_eq(json_at(seedctl_json("show", "test"), "ranks.0.state"), "unknown");
     seedd_job_close(successor);
     seedd_job_close(survivor);
     cr_assert_str_eq(json_at(seedctl_await("show", "test", "state", "ended"), "run"), "1");
