@@ -57,6 +57,7 @@ def copy_scripts(pack: Path) -> None:
     places = {
         "client/python/seedd": ("python/seedd", "**/*.py"),
         "tests/gpu": ("tests/gpu", "*.py"),
+        "tests/python/torch": ("tests/python/torch", "*.py"),
         "tests/bench": ("tests/bench", "harness.py"),
     }
     for source, (folder, pattern) in places.items():

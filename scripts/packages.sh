@@ -18,6 +18,6 @@ APT_GPU=("${APT_DEVELOP[@]}" "${APT_DATA[@]}" patchelf)
 APT_BENCH=("${APT_DEVELOP[@]}")
 
 PIP_TORCH=(numpy torch)
-PIP_TEST=("${PIP_TORCH[@]}" paddlepaddle pytest scipy xxhash)
+PIP_TEST=("${PIP_TORCH[@]}" paddlepaddle pytest scipy xxhash torchvision transformers)
 PIP_LINT=("${PIP_TORCH[@]}" mypy==2.5.0 ruff==0.17.8)
-PIP_BENCH=("${PIP_TORCH[@]}" mkl mkl-include)
+PIP_BENCH=("${PIP_TORCH[@]}" mkl mkl-include torchvision transformers)

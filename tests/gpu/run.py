@@ -10,6 +10,7 @@ import signal
 import subprocess
 import sys
 import time
+from importlib.util import find_spec
 from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
@@ -46,6 +47,15 @@ def sanitize(programs: list[Path]) -> list[list[str]]:
     return [run(f"memcheck {program.name}", [*command, str(program)]) for program in programs]
 
 
+def train_models() -> list[str]:
+    title = "models at 1 to 4 ranks"
+    missing = [name for name in ("pytest", "torchvision", "transformers") if not find_spec(name)]
+    if missing:
+        return [title, f"not installed: {', '.join(missing)}", ""]
+    tests = str(HERE.parent / "python/torch")
+    return run(title, [sys.executable, "-m", "pytest", "--quiet", "-k", "cuda", tests])
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--programs", type=Path, required=True, help="folder of the gpu_test_*")
@@ -65,6 +75,7 @@ def main() -> int:
         if arguments.seedctl:
             rows.append(run("seedctl doctor", [arguments.seedctl, "doctor"]))
         rows.append(run("PyTorch", [sys.executable, str(HERE / "check_torch.py")]))
+        rows.append(train_models())
         if arguments.demo:
             rows.append(run("demo", arguments.demo))
         quick = ["--quick"] if arguments.quick else []

@@ -7,14 +7,13 @@ from typing import Any
 from weakref import WeakKeyDictionary
 
 import torch
-from torch import nn
-
 from seedd.torch import _compiler, _names
 from seedd.torch._handlers import HANDLERS, Function, pass_on
 from seedd.torch._layout import Layout
 from seedd.torch._mesh import axis_names
 from seedd.torch._position import NOW, ModuleMode, switch_mode
 from seedd.torch._site import Context, Site
+from torch import nn
 
 # The forward methods in these files draw nothing, so their modules need no site.
 _NEVER_RANDOM = frozenset(

@@ -6,7 +6,6 @@ from contextlib import contextmanager
 from typing import NamedTuple
 
 import torch
-
 from seedd import Error, Status
 
 

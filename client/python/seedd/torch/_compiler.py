@@ -3,7 +3,6 @@
 import functools
 
 import torch
-
 from seedd.torch._handlers import HANDLERS
 
 

@@ -9,8 +9,6 @@ from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 import torch
-from torch import Tensor, nn
-
 from seedd import Error, Shard
 from seedd.torch import _ambient, _names
 from seedd.torch._audit import Finding
@@ -18,6 +16,7 @@ from seedd.torch._init_mode import InitMode
 from seedd.torch._mesh import is_dtensor, local_piece
 from seedd.torch._site import Context
 from seedd.torch._slot import Slot
+from torch import Tensor, nn
 
 Initializer: TypeAlias = Callable[[nn.Module], object]
 

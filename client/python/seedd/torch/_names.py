@@ -5,9 +5,8 @@ from fnmatch import fnmatchcase
 from typing import TypeAlias
 
 import torch
-from torch import nn
-
 from seedd import Error
+from torch import nn
 
 Names: TypeAlias = str | Mapping[str, str] | Callable[[str], str] | None
 

@@ -1,6 +1,7 @@
 """Gives each micro-batch of a torch.distributed.pipelining schedule its own rows."""
 
 import functools
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
@@ -15,30 +16,39 @@ def is_stage(model: object) -> bool:
 
 
 def follow_schedule(stage: Any) -> None:
-    """A schedule splits the batch by itself, and tells only the stage which chunk is running."""
-    if hasattr(stage.forward_one_chunk, "__wrapped__"):
-        stage.forward_one_chunk = stage.forward_one_chunk.__wrapped__
-    run_chunk, forward = stage.forward_one_chunk, stage.submod.forward.__func__
-    running = 0  # also for the pass with which the stage learns its shapes
+    """A schedule splits the batch by itself, and tells only the stage how, and which part runs."""
+    forward = stage.submod.forward.__func__
+    chunks = 0
+    running: int | None = None
 
-    @functools.wraps(run_chunk)
-    def forward_one_chunk(fwd_chunk_id: int, *args: Any, **kwargs: Any) -> Any:
+    def run(method: Callable[..., Any], index: int, *args: Any, **kwargs: Any) -> Any:
         nonlocal running
-        running = fwd_chunk_id
+        running = index
         try:
-            return run_chunk(fwd_chunk_id, *args, **kwargs)
+            return method(stage, *args, **kwargs)
         finally:
-            running = 0
+            running = None
+
+    def prepare(num_microbatches: int, *args: Any, **kwargs: Any) -> Any:
+        """The stage may try the first chunk here, to learn its shapes."""
+        nonlocal chunks
+        chunks = num_microbatches
+        return run(type(stage)._prepare_forward_infra, 0, num_microbatches, *args, **kwargs)
+
+    def forward_one_chunk(fwd_chunk_id: int, *args: Any, **kwargs: Any) -> Any:
+        if not chunks:
+            raise Error("attach a pipeline stage before its schedule's first step")
+        return run(type(stage).forward_one_chunk, fwd_chunk_id, fwd_chunk_id, *args, **kwargs)
 
     @functools.wraps(forward)
     def forward_in_chunk(*args: Any, **kwargs: Any) -> Any:
         batch = NOW.frame.batch
-        if batch is None or NOW.frame.replay:
+        if batch is None or running is None:
             return forward(*args, **kwargs)
-        with NOW.enter(_chunk(batch, running, stage.chunks)):
+        with NOW.enter(_chunk(batch, running, chunks)):
             return forward(*args, **kwargs)
 
-    stage.forward_one_chunk = forward_one_chunk
+    stage._prepare_forward_infra, stage.forward_one_chunk = prepare, forward_one_chunk
     replace_forward(stage.submod, forward_in_chunk)
 
 

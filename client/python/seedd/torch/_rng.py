@@ -5,11 +5,10 @@ from contextlib import AbstractContextManager, contextmanager
 from functools import partial
 from typing import Any, Literal, Self, TypeVar
 
-import torch
-from torch import nn
 from torch.utils.data import Dataset
 
 import seedd
+import torch
 from seedd import Error, Job, Shard
 from seedd.torch import _ambient, _attach, _initialize, _names, _pipeline, _position, _state
 from seedd.torch._audit import Audit, Finding
@@ -21,6 +20,7 @@ from seedd.torch._mesh import Mesh, MeshLike, axis_names, join_arguments, local_
 from seedd.torch._position import NOW
 from seedd.torch._site import Context
 from seedd.torch._streams import Streams
+from torch import nn
 
 T = TypeVar("T")
 M = TypeVar("M", bound=nn.Module)
@@ -55,7 +55,7 @@ def init(
 
     streams = Streams(partial(seedd.join, name, timeout=timeout, **place), seed)
     job_mesh = Mesh.of(streams.job, data_axes, pipeline_axes)
-    return Rng(Context(streams, job_mesh, Audit(strict), GraphInputs()))
+    return Rng(Context(streams, job_mesh, Audit(strict), GraphInputs(streams)))
 
 
 class Rng:

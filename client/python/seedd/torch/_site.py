@@ -8,8 +8,6 @@ from typing import NamedTuple
 from weakref import WeakValueDictionary
 
 import torch
-from torch import Tensor
-
 from seedd import OFFSETS_PER_STEP, Error, Generator, Shard
 from seedd.torch import _graphs
 from seedd.torch._audit import Audit, Finding
@@ -18,6 +16,7 @@ from seedd.torch._layout import Box, Layout, LayoutMismatchError, Piece, pieces,
 from seedd.torch._mesh import Mesh
 from seedd.torch._position import NOW
 from seedd.torch._streams import Streams
+from torch import Tensor
 
 _DEFAULT_LAYOUT = Layout()
 _numbers = itertools.count()
@@ -105,6 +104,8 @@ class Draw(NamedTuple):
         return self.site.context.streams.open(self.site.stream)
 
     def dropout(self, x: Tensor, p: float, shard: Shard | None, *, scores: bool) -> Tensor:
+        if type(x) is not Tensor and hasattr(x, "trigger_wait"):
+            x = x.trigger_wait()  # the result of a collective that may still be running
         out = torch.empty_like(x)
         generator = self.generator
         try:
@@ -146,10 +147,10 @@ class Draw(NamedTuple):
         rows: Sequence[int] | Tensor = batch.rows
         address = None
         if _graphs.is_capturing(x):
-            address, rows = site.context.graphs.address_and_rows(self.generator, batch, x.device)
+            address, rows = site.context.graphs.address_and_rows(site.stream, batch, x.device)
             offset %= OFFSETS_PER_STEP
         elif x.is_cuda:
-            site.context.graphs.warm_up(self.generator, batch, x.device)
+            site.context.graphs.warm_up(site.stream, batch, x.device)
 
         shard = shard or site.locate(shape, scores=scores)
         if shard is None and not site.declared and shape and shape[0] == len(rows):

@@ -10,9 +10,8 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple, TypeAlias
 
 import torch
-from torch import Tensor
-
 from seedd import Error, Shard
+from torch import Tensor
 
 Write: TypeAlias = Callable[[Tensor, Shard], object]
 
