@@ -273,17 +273,7 @@ static PyGetSetDef properties[] = {
 };
 
 PyObject *generator_type_create(void) {
-    PyType_Slot slots[] = {{Py_tp_new, create},
-                           {Py_tp_dealloc, destroy},
-                           {Py_tp_methods, draw_methods},
-                           {Py_tp_getset, properties},
-                           {0}};
-    PyType_Spec spec = {.name = "seedd._native.Generator",
-                        .basicsize = sizeof(struct generator),
-                        .flags = Py_TPFLAGS_DEFAULT | Py_TPFLAGS_BASETYPE,
-                        .slots = slots};
-    PyObject *type = PyType_FromSpec(&spec);
-    if (type && !type_add_methods(type, methods))
-        Py_CLEAR(type);
-    return type;
+    static PyMethodDef *const tables[] = {methods, draw_methods, NULL};
+    return type_create("seedd._native.Generator", sizeof(struct generator), create, destroy,
+                       properties, tables);
 }

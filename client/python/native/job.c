@@ -284,17 +284,7 @@ static PyGetSetDef properties[] = {
 PyObject *job_type_create(void) {
     if (pthread_atfork(NULL, NULL, forget_holders))
         return PyErr_NoMemory();
-    PyType_Slot slots[] = {{Py_tp_new, create},
-                           {Py_tp_dealloc, destroy},
-                           {Py_tp_methods, methods},
-                           {Py_tp_getset, properties},
-                           {0}};
-    PyType_Spec spec = {.name = "seedd._native.Job",
-                        .basicsize = sizeof(struct job),
-                        .flags = Py_TPFLAGS_DEFAULT | Py_TPFLAGS_BASETYPE,
-                        .slots = slots};
-    PyObject *type = PyType_FromSpec(&spec);
-    if (type && !type_add_methods(type, broadcast_methods))
-        Py_CLEAR(type);
-    return type;
+    static PyMethodDef *const tables[] = {methods, broadcast_methods, NULL};
+    return type_create("seedd._native.Job", sizeof(struct job), create, destroy, properties,
+                       tables);
 }

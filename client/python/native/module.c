@@ -7,7 +7,7 @@
 #include "seed.h"
 #include "slots.h"
 
-bool type_add_methods(PyObject *type, PyMethodDef *methods) {
+static bool add_methods(PyObject *type, PyMethodDef *methods) {
     bool ok = true;
     for (PyMethodDef *method = methods; ok && method->ml_name; method++) {
         PyObject *descriptor = PyDescr_NewMethod((PyTypeObject *)type, method);
@@ -15,6 +15,22 @@ bool type_add_methods(PyObject *type, PyMethodDef *methods) {
         Py_XDECREF(descriptor);
     }
     return ok;
+}
+
+PyObject *type_create(const char *name, size_t size, newfunc create, destructor destroy,
+                      PyGetSetDef *properties, PyMethodDef *const *tables) {
+    PyType_Slot slots[] = {
+        {Py_tp_new, create}, {Py_tp_dealloc, destroy}, {Py_tp_getset, properties}, {0}};
+    PyType_Spec spec = {.name = name,
+                        .basicsize = (int)size,
+                        .flags = Py_TPFLAGS_DEFAULT | Py_TPFLAGS_BASETYPE,
+                        .slots = slots};
+    PyObject *type = PyType_FromSpec(&spec);
+    for (; type && *tables; tables++) {
+        if (!add_methods(type, *tables))
+            Py_CLEAR(type);
+    }
+    return type;
 }
 
 void instance_free(PyObject *self) {

@@ -7,8 +7,9 @@
 #define WITH_KEYWORDS(function)                                                                    \
     (PyCFunction)(void (*)(void))(function), METH_VARARGS | METH_KEYWORDS
 
-/* Lets a type's methods be spread over several files. */
-bool type_add_methods(PyObject *type, PyMethodDef *methods);
+/* `tables` ends with NULL, and lets a type's methods be spread over several files. */
+PyObject *type_create(const char *name, size_t size, newfunc create, destructor destroy,
+                      PyGetSetDef *properties, PyMethodDef *const *tables);
 
 /* The last step of a type's destructor. */
 void instance_free(PyObject *self);

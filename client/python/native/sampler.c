@@ -137,14 +137,7 @@ static PyGetSetDef properties[] = {
 };
 
 PyObject *sampler_type_create(void) {
-    PyType_Slot slots[] = {{Py_tp_new, create},
-                           {Py_tp_dealloc, destroy},
-                           {Py_tp_methods, methods},
-                           {Py_tp_getset, properties},
-                           {0}};
-    PyType_Spec spec = {.name = "seedd._native.Sampler",
-                        .basicsize = sizeof(struct sampler),
-                        .flags = Py_TPFLAGS_DEFAULT,
-                        .slots = slots};
-    return PyType_FromSpec(&spec);
+    static PyMethodDef *const tables[] = {methods, NULL};
+    return type_create("seedd._native.Sampler", sizeof(struct sampler), create, destroy, properties,
+                       tables);
 }
