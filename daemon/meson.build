@@ -11,6 +11,7 @@ daemon_sources = files(
   'jobs/block.c',
   'jobs/gather.c',
   'jobs/join.c',
+  'jobs/marks.c',
   'jobs/report.c',
   'jobs/requests.c',
   'jobs/run.c',
@@ -24,6 +25,7 @@ daemon_sources = files(
   'server/server.c',
   'store/database.c',
   'store/history.c',
+  'store/marks.c',
 )
 
 seedd_daemon = executable('seedd', daemon_sources, dependencies: daemon_needs, install: true)

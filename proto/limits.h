@@ -15,6 +15,9 @@
 #define LIMIT_STREAMS (1 << 18)
 #define LIMIT_STREAM_NAME_BYTES (64 << 20)
 
+/* The lease names of one job and seed. */
+#define LIMIT_LEASE_NAMES (1 << 15)
+
 /* A sampler's data set and global batch, in samples. */
 #define LIMIT_SAMPLER_SAMPLES (1LL << 60)
 #define LIMIT_SAMPLER_BATCH (1LL << 40)

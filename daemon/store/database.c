@@ -21,6 +21,11 @@ static const char *const migrations[] = {
     "CREATE TABLE runs (number INTEGER PRIMARY KEY AUTOINCREMENT, uid INTEGER NOT NULL,"
     "  name TEXT NOT NULL, key INTEGER NOT NULL, live INTEGER NOT NULL, record BLOB NOT NULL);"
     "CREATE INDEX runs_of_user ON runs (uid);"
+    "CREATE TABLE marks (uid INTEGER NOT NULL, job TEXT NOT NULL, seed INTEGER NOT NULL,"
+    "  lease TEXT NOT NULL, mark INTEGER NOT NULL, PRIMARY KEY (uid, job, seed, lease))"
+    "  WITHOUT ROWID;"
+    "CREATE TABLE offsets (run INTEGER NOT NULL REFERENCES runs ON DELETE CASCADE,"
+    "  rank INTEGER NOT NULL, record BLOB NOT NULL, PRIMARY KEY (run, rank));"
     "CREATE TABLE ranks (run INTEGER NOT NULL REFERENCES runs ON DELETE CASCADE,"
     "  rank INTEGER NOT NULL, record BLOB NOT NULL, PRIMARY KEY (run, rank));",
 };
@@ -54,6 +59,23 @@ seedd_status query_next(struct query *query, bool *has_row) {
     seedd_status status = code == SQLITE_DONE ? SEEDD_OK : failure();
     sqlite3_reset(query->statement);
     return status;
+}
+
+seedd_status query_next_record(struct query *query, const ProtobufCMessageDescriptor *type,
+                               void **record) {
+    bool has_row;
+    *record = NULL;
+    TRY(query_next(query, &has_row));
+    if (!has_row)
+        return SEEDD_OK;
+    const uint8_t *packed = sqlite3_column_blob(query->statement, 0);
+    if (sqlite3_errcode(database) != SQLITE_NOMEM)
+        *record = protobuf_c_message_unpack(type, NULL, sqlite3_column_bytes(query->statement, 0),
+                                            packed);
+    if (*record)
+        return SEEDD_OK;
+    sqlite3_reset(query->statement);
+    return FAIL(SEEDD_ERROR_STORAGE, "the daemon cannot read a record of its database");
 }
 
 seedd_status database_transact(bool durable, seedd_status (*work)(void *context), void *context) {

@@ -1,6 +1,7 @@
 /* The daemon's one SQLite connection: its lock, schema, statements and transactions. */
 #pragma once
 
+#include <protobuf-c/protobuf-c.h>
 #include <sqlite3.h>
 #include <stdbool.h>
 
@@ -22,6 +23,10 @@ seedd_status query_start(struct query *query);
 
 /* Steps to the next row. After the last, or a failure, the statement is reset. */
 seedd_status query_next(struct query *query, bool *has_row);
+
+/* The same, and unpacks the row's first column for the caller to free. NULL after the last row. */
+seedd_status query_next_record(struct query *query, const ProtobufCMessageDescriptor *type,
+                               void **record);
 
 /* Runs `work` in one transaction. A durable one is on the disk when this returns. Any other
  * write survives the daemon's death, but perhaps not a power cut. */
