@@ -144,9 +144,8 @@ def uneven_dtensors(rng, device, mesh):
         model = nn.ModuleList([nn.Linear(13, 7), nn.Linear(13, 7), nn.Linear(13, 1)]).to(device)
         for linear in model:
             linear.weight = nn.Parameter(distribute_tensor(linear.weight, mesh, placements))
-        rng.init_module(
-            model, lambda module: module is model[1] and nn.init.orthogonal_(module.weight)
-        )
+        rng.init_module(model)
+        rng.init_module(model[1], lambda linear: nn.init.orthogonal_(linear.weight))
         digests.add(tuple(digest(linear.weight) for linear in model))
     return digests
 

@@ -16,7 +16,7 @@ def small_blocks(monkeypatch):
 
 
 def kept_scores(rng, shape, layout=None, rows=None, lengths=None):
-    """Attention's scaled mask: with equal scores and the identity as values, the output shows it."""
+    """The scaled mask: with equal scores and the identity as values, the output shows it."""
     *leading, queries, keys = shape
     q, k = torch.zeros(*leading, queries, 1), torch.zeros(*leading, keys, 1)
     model = Call(lambda: sdpa(q, k, torch.eye(keys), dropout_p=P))

@@ -71,6 +71,15 @@ def test_a_step_is_consumed_with_its_last_micro_batch(rng):
     assert loader.batch_sampler.epoch == 1
 
 
+def test_an_evaluation_batch_inside_the_loop_disturbs_nothing(rng):
+    steps = []
+    for _ in rng.batches(DataLoader(range(10), batch_sampler=rng.sampler(10, 4))):
+        with rng.batch(0, range(7)):
+            assert len(rng.current.rows) == 7
+        steps.append(rng.current.step)
+    assert steps == [0, 1, 2]
+
+
 def test_leaving_the_loop_closes_the_batch(rng):
     for _ in rng.batches(DataLoader(range(10), batch_sampler=rng.sampler(10, 4))):
         break

@@ -184,6 +184,12 @@ def test_skipped_tensors_keep_their_values(rng):
     assert kept == {name for name in before if "blocks.0" in name or "qkv.bias" in name}
 
 
+def test_a_model_can_be_initialised_where_meta_is_the_default_device(rng):
+    with torch.device("meta"):
+        inside = rng.init_module(Weight((3, 4), assign_data))
+    assert_same_weights(inside, rng.init_module(Weight((3, 4), assign_data)))
+
+
 def test_a_failing_initialiser_leaves_the_model_as_it_was(rng):
     model = nn.Linear(3, 3)
     weight, before = model.weight, model.weight.clone()

@@ -1,6 +1,7 @@
 """The record of randomness that seedd did not control."""
 
 import ctypes
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
@@ -31,15 +32,21 @@ class Audit:
         self.strict = strict
         self.findings: dict[Finding, None] = {}
         self._notes = 0
+        self._warned = False
 
-    def note(self, finding: Finding, *, chosen: bool = False) -> bool:
-        """Returns whether it is new. What the user has `chosen` is listed, but never an error."""
-        new = finding not in self.findings
+    def note(self, finding: Finding, *, chosen: bool = False) -> None:
+        """What the user has `chosen` is listed, but never an error."""
         self.findings[finding] = None
         self._notes += 1
         if self.strict and not chosen:
             raise Error(f"strict=True forbids {finding}", Status.UNSUPPORTED)
-        return new
+
+    def warn(self, finding: Finding) -> None:
+        """Warns of the first alone: a deep model would repeat it for each layer."""
+        self.note(finding)
+        if not self._warned:
+            self._warned = True
+            warnings.warn(str(finding), stacklevel=2)
 
     @contextmanager
     def watch(self, name: str, op: str) -> Iterator[None]:

@@ -1,11 +1,14 @@
 """Runs a model's own initialisers, on stand-ins for its tensors."""
 
+import functools
+import hashlib
 import inspect
 import operator
 import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
+from types import MethodType
 from typing import Any, TypeAlias
 
 import torch
@@ -72,7 +75,9 @@ def init_module(
     }
     with torch.no_grad():
         run = _Run(context, slots, skipped)
-        with run.stand_ins(), torch.device("cpu"), _ambient.all_preserved():
+        # Initialisers must make their scratch tensors where the stand-ins are.
+        on_host = nullcontext() if torch.get_default_device().type == "cpu" else torch.device("cpu")
+        with run.stand_ins(), on_host, _ambient.all_preserved():
             for name, initializer in _initializers(modules, init):
                 run.call(initializer, modules[name], rename(name))
         _finish(context, {entry: slot for entry, slot in slots.items() if slot not in skipped})
@@ -150,11 +155,16 @@ def _children_first(parents_first: Sequence[str]) -> list[str]:
 
 def _takes(function: Any, count: int) -> bool:
     """Whether `function` needs exactly `count` arguments."""
-    if not callable(function):
-        return False
+    if isinstance(function, MethodType):
+        return _required_arguments(function.__func__) == count + 1
+    return callable(function) and _required_arguments(function) == count
+
+
+@functools.lru_cache
+def _required_arguments(function: Callable[..., Any]) -> int:
     parameters = inspect.signature(function).parameters.values()
     positional = [one for one in parameters if one.kind <= one.POSITIONAL_OR_KEYWORD]
-    return sum(one.default is one.empty for one in positional) == count
+    return sum(one.default is one.empty for one in positional)
 
 
 class _Run:
@@ -195,7 +205,9 @@ class _Run:
         borrowed = [e for e in self._owned.get(module, []) if e.places[0][0] is not module]
         mode.frozen = self._skipped | {self._slots[entry] for entry in borrowed}
         mode.module_name = name
-        [seed] = _ambient.draw_seeds(self._streams.open(f"torch/init-seed/{name}"), 1, offset=0)
+        # For what an initialiser draws by other means, such as randperm or SciPy.
+        row = int.from_bytes(hashlib.sha256(name.encode()).digest()[:8])
+        [seed] = _ambient.draw_seeds(self._streams.open("torch/init-seed"), 1, rows=[row], offset=0)
         _ambient.seed_all(seed, cuda=False)
         with mode.running():
             initializer(module)
@@ -215,7 +227,7 @@ class _Run:
             if current is not None and slot not in self._mode.frozen:
                 slot.assign(current)
             self._renew(slot)
-        entry.put(slot.stand_in)
+            entry.put(slot.stand_in)
 
     def _release(self, slot: Slot) -> None:
         """Frees a solid stand-in, so that a rank holds one module's whole tensors at a time."""

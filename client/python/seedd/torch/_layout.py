@@ -114,7 +114,10 @@ def pieces(
         box = box.unflattened(*((each, len(rows)) if batch_axis else (len(rows), each)))
         time_axes = [axis + 1 if axis else 1 - batch_axis for axis in time_axes]
     if box.whole[batch_axis] != len(rows):
-        raise LayoutMismatchError(f"axis {batch_axis} does not count the batch's {len(rows)} rows")
+        raise LayoutMismatchError(
+            f"axis {batch_axis} does not count the batch's {len(rows)} rows "
+            "(other samples need an rng.batch of their own)"
+        )
     if batch_axis in time_axes:
         raise LayoutMismatchError("the batch axis cannot be left-padded")
     if batch_axis:

@@ -31,9 +31,9 @@ def unwrap(module: nn.Module) -> nn.Module:
         raise TypeError(f"expected a torch.nn.Module, not {type(module).__name__}")
     if isinstance(module, nn.parallel.DistributedDataParallel):
         return unwrap(module.module)
-    for name, child in module.named_children():
-        if name in _WRAPPED:
-            return unwrap(child)
+    for name in _WRAPPED:
+        if (inner := module._modules.get(name)) is not None:
+            return unwrap(inner)
     return module
 
 
@@ -71,7 +71,7 @@ def renamer(names: Names, model: nn.Module) -> Callable[[str], str]:
     if callable(names):
         return names
     prefixes = {"": names} if isinstance(names, str) else dict(names or {})
-    known = modules(model).keys() | tensors(model).keys()
+    known = modules(model).keys() | tensors(model).keys() if prefixes else ()
     for prefix in prefixes:
         if prefix not in known:
             raise Error(f"names has {prefix!r}, which is not a module or tensor of this model")

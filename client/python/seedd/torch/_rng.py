@@ -305,7 +305,7 @@ class Rng:
     def _open(self, batch: Batch) -> Iterator[Batch]:
         _ambient.seed_all(self._ambient_seed(batch.step, batch.first_row), cuda=True)
         self._context.graphs.open(batch)
-        self._progress.step = batch.step + batch.ends_step
+        self._progress.step = max(self._progress.step, batch.step + batch.ends_step)
         with NOW.enter(batch):
             yield batch
 

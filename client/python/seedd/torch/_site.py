@@ -1,7 +1,6 @@
 """An attached module's stream, and the draws that it makes."""
 
 import itertools
-import warnings
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -76,10 +75,11 @@ class Site:
             return
         self._batch_axis_confirmed = shape[0] != shape[1]
         if not self._batch_axis_confirmed:
-            reason = f"the first two axes could both be the batch; took the first. {self.advice}"
-            finding = Finding(self.name, op, reason)
-            if self.context.audit.note(finding):
-                warnings.warn(str(finding), stacklevel=2)
+            reason = (
+                "the first two axes could both be the batch, and the first was taken. If the model "
+                'is batch-first, say so: rng.attach(model, layouts={"": seedd.torch.Layout()})'
+            )
+            self.context.audit.warn(Finding(self.name, op, reason))
 
     @property
     def advice(self) -> str:
