@@ -6,6 +6,7 @@ proto_sources = files(
   'name.c',
   'page_reader.c',
   'plan.c',
+  'plan_vote.c',
   'private_folder.c',
   'socket_path.c',
   'text.c',

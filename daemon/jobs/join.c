@@ -65,7 +65,7 @@ static seedd_status start(struct run *run, Wire__Joined *joined) {
     Wire__Plan *plan = author->plan;
     author->plan = run->record->plan;
     run->record->plan = plan;
-    if (!plan->seed_given)
+    if (!plan->seed_given && !plan->lent)
         TRY(draw_from_system(&plan->seed));
     TRY(draw_from_system(&run->key));
     TRY(describe_start(run, joined));
