@@ -34,6 +34,8 @@ static const char usage[] =
     "Usage: seedd [OPTION]...\n"
     "Agrees on seeds between the ranks of jobs on this node, and records what they draw.\n\n"
     "  --socket PATH    listen here (default " SYSTEM_SOCKET ")\n"
+    "  --admin-socket PATH\n"
+    "                   also listen here; whoever can open it administers all users' jobs\n"
     "  --state-dir DIR  keep the database here (default " SYSTEM_STATE_FOLDER ")\n"
     "  --node NAME      this node's name (default: the host name)\n"
     "  --config FILE    read limits from this file\n"
@@ -42,22 +44,30 @@ static const char usage[] =
 
 struct arguments {
     const char *socket;
+    const char *admin_socket;
     const char *state_folder;
     const char *config_file;
     bool private;
 };
 
 static struct arguments parse_arguments(int count, char **words) {
-    static const struct option options[] = {
-        {"socket", required_argument, NULL, 's'}, {"state-dir", required_argument, NULL, 'd'},
-        {"node", required_argument, NULL, 'n'},   {"config", required_argument, NULL, 'c'},
-        {"private", no_argument, NULL, 'p'},      {"help", no_argument, NULL, 'h'},
-        {"version", no_argument, NULL, 'v'},      {0}};
+    static const struct option options[] = {{"admin-socket", required_argument, NULL, 'a'},
+                                            {"socket", required_argument, NULL, 's'},
+                                            {"state-dir", required_argument, NULL, 'd'},
+                                            {"node", required_argument, NULL, 'n'},
+                                            {"config", required_argument, NULL, 'c'},
+                                            {"private", no_argument, NULL, 'p'},
+                                            {"help", no_argument, NULL, 'h'},
+                                            {"version", no_argument, NULL, 'v'},
+                                            {0}};
     struct arguments arguments = {0};
     for (int option; (option = getopt_long(count, words, "h", options, NULL)) != -1;) {
         switch (option) {
         case 's':
             arguments.socket = optarg;
+            break;
+        case 'a':
+            arguments.admin_socket = optarg;
             break;
         case 'd':
             arguments.state_folder = optarg;
@@ -79,7 +89,7 @@ static struct arguments parse_arguments(int count, char **words) {
             exit(EXIT_USAGE);
         }
     }
-    if (optind < count || (arguments.private && arguments.socket)) {
+    if (optind < count || (arguments.private && (arguments.socket || arguments.admin_socket))) {
         log_line("%s; see --help", optind < count ? "it takes only options"
                                                   : "a private daemon's socket is in its folder");
         exit(EXIT_USAGE);
@@ -136,21 +146,22 @@ static seedd_status run(struct arguments arguments) {
     TRY(name_check(config.node, "node"));
     if (arguments.config_file)
         TRY(config_read(arguments.config_file));
-    if (arguments.private) {
+    if (arguments.private && !listeners_come_from_systemd())
         TRY(detach(&start_lock));
+    if (arguments.private)
         TRY(enter_private_folder(&arguments));
-    }
     const char *socket = arguments.socket ? arguments.socket : SYSTEM_SOCKET;
     TRY(socket_path_address(socket, &(struct sockaddr_un){0}));
 
     /* The database's lock comes first: it keeps a second daemon away from the socket too. */
     TRY(database_open(arguments.state_folder ? arguments.state_folder : SYSTEM_STATE_FOLDER));
-    struct listener listener;
-    seedd_status status = listener_open(&listener, socket, arguments.private ? 0600 : 0666);
+    struct listener listeners[LISTENER_ROLES];
+    seedd_status status =
+        listeners_open(listeners, socket, arguments.private ? 0600 : 0666, arguments.admin_socket);
     if (status == SEEDD_OK) {
         if (start_lock >= 0)
             flock(start_lock, LOCK_UN);
-        status = server_run(&listener, arguments.private);
+        status = server_run(listeners, arguments.private);
     }
     database_close();
     return status;
@@ -167,6 +178,6 @@ int main(int count, char **words) {
     raise_open_files_limit();
     if (run(arguments) == SEEDD_OK)
         return EXIT_SUCCESS;
-    log_line("%s", seedd_error_message());
+    log_at(LOG_ERR, "%s", seedd_error_message());
     return EXIT_FAILURE;
 }

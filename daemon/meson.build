@@ -1,5 +1,6 @@
 daemon_needs = [
   proto,
+  threads,
   dependency('inih'),
   dependency('libsystemd'),
   dependency('libuv'),
@@ -18,9 +19,12 @@ daemon_sources = files(
   'jobs/user.c',
   'jobs/verdict.c',
   'log.c',
-  'main.c',
+  'server/admin.c',
   'server/connection.c',
+  'server/descriptors.c',
+  'server/keeper.c',
   'server/listener.c',
+  'server/loans.c',
   'server/process.c',
   'server/server.c',
   'store/database.c',
@@ -28,4 +32,4 @@ daemon_sources = files(
   'store/marks.c',
 )
 
-seedd_daemon = executable('seedd', daemon_sources, dependencies: daemon_needs, install: true)
+seedd_daemon = executable('seedd', 'main.c', daemon_sources, dependencies: daemon_needs, install: true)

@@ -4,7 +4,7 @@ _seedd_complete() {
     local program=$1 typed=$2 previous=$3 word command='' offers
     COMPREPLY=()
     # With no offer, the shell completes a file name.
-    [[ $previous =~ ^(--socket|--state-dir|--config|--output|-o)$ ]] && return
+    [[ $previous =~ ^(--socket|--admin-socket|--state-dir|--config|--output|-o)$ ]] && return
 
     local commands
     commands=$("$program" --help 2>/dev/null | sed -nE 's/^  ([a-z]+)  .*/\1/p')

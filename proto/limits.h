@@ -34,5 +34,11 @@
 #define LIMIT_USER_QUEUED_BYTES (4LL << 30)
 #define LIMIT_USER_HISTORY_RUNS 1000
 
+/* One user's pages in systemd's descriptor store, gather results that are still in use, and refused
+ * descriptors whose close has not returned. */
+#define LIMIT_USER_KEPT_PAGES 256
+#define LIMIT_USER_LENT_BLOCKS 1024
+#define LIMIT_USER_SLOW_CLOSES 8
+
 /* The streams of one rank that a report lists; the rest are only counted. */
 #define LIMIT_REPORTED_STREAMS 512

@@ -10,6 +10,9 @@
 #define SOCKET_NAME "socket"
 #define SYSTEM_SOCKET SYSTEM_SOCKET_FOLDER "/" SOCKET_NAME
 
+/* In another folder, so that containers can be given the first one whole. */
+#define SYSTEM_ADMIN_SOCKET "/run/seedd-admin/" SOCKET_NAME
+
 /* `seedd --private` inherits a lock here, and releases it once it listens. */
 enum {
     START_LOCK_DESCRIPTOR = 3

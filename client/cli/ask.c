@@ -1,5 +1,6 @@
 #include "client/cli/ask.h"
 
+#include "client/cli/admin.h"
 #include "client/job/endpoint.h"
 #include "proto/error.h"
 
@@ -13,6 +14,8 @@ seedd_status ask_daemon(const struct invocation *invocation, const Wire__Request
     struct endpoint endpoint;
     struct link link;
     int fd;
+    if (invocation->user)
+        return admin_ask(invocation, request, expected, &wait, reply);
     TRY(endpoint_choose(invocation->socket, &endpoint));
     TRY(endpoint_connect(&endpoint, &wait, &fd));
     TRY(link_open(&link, fd, &wait));

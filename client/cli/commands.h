@@ -17,6 +17,7 @@ enum exit_code {
 struct invocation {
     const struct command *command;
     const char *socket; /* NULL: as the library chooses */
+    const char *user;   /* whose jobs an administrator asks about; NULL: one's own */
     bool json;
     int count;
     char **words; /* the command's name, then its arguments */
@@ -33,6 +34,7 @@ struct command {
 };
 
 extern const struct command status_command;
+extern const struct command users_command;
 extern const struct command jobs_command;
 extern const struct command show_command;
 extern const struct command draw_command;
@@ -40,8 +42,8 @@ extern const struct command doctor_command;
 
 /* Every option table ends with these. */
 #define COMMON_OPTIONS                                                                             \
-    {"socket", required_argument, NULL, 'S'}, {"json", no_argument, NULL, 'J'},                    \
-        {"help", no_argument, NULL, 'h'}, {                                                        \
+    {"user", required_argument, NULL, 'U'}, {"socket", required_argument, NULL, 'S'},              \
+        {"json", no_argument, NULL, 'J'}, {"help", no_argument, NULL, 'h'}, {                      \
         0                                                                                          \
     }
 

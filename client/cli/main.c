@@ -9,7 +9,7 @@
 #include "proto/text.h"
 
 static const struct command *const commands[] = {
-    &status_command, &jobs_command, &show_command, &draw_command, &doctor_command,
+    &status_command, &jobs_command, &show_command, &draw_command, &doctor_command, &users_command,
 };
 static const size_t command_count = sizeof commands / sizeof(struct command *);
 
@@ -24,6 +24,7 @@ static void print_help(const struct command *command) {
         printf("\n  --version      print the version\n");
     }
     printf("  --socket PATH  the daemon to ask (default: the one that jobs use)\n"
+           "  --user USER    act on this user's jobs, through the admin socket\n"
            "  --json         print JSON\n"
            "  --help         describe seedctl, or a command\n\n"
            "Exit code: 0 success, 1 failure, 2 wrong usage, 3 no daemon, 4 no such job.\n");
@@ -41,6 +42,8 @@ int invocation_getopt(struct invocation *invocation, const char *letters,
         }
         if (option == 'S')
             invocation->socket = optarg;
+        else if (option == 'U')
+            invocation->user = optarg;
         else if (option == 'J')
             invocation->json = true;
         else

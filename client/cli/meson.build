@@ -1,4 +1,5 @@
 seedctl_sources = files(
+  'admin.c',
   'ask.c',
   'describe.c',
   'draw.c',
@@ -15,6 +16,7 @@ seedctl_sources = files(
   'output.c',
   'show.c',
   'status.c',
+  'users.c',
 )
 seedctl_needs = [dependency('jansson'), dependency('smartcols')]
 seedctl = executable('seedctl', seedctl_sources,

@@ -150,6 +150,10 @@ static void fail_call(struct meeting *meeting, seedd_status status) {
 static seedd_status complete_call(struct meeting *meeting) {
     struct block block;
     TRY(block_create(meeting->parts, meeting->size, &block));
+    if (!block.bytes && peer_lend_memory(user_of(meeting), block.fd, block.size) != SEEDD_OK) {
+        block_release(&block);
+        return SEEDD_ERROR_LIMIT;
+    }
     Wire__Gathered gathered = WIRE__GATHERED__INIT;
     struct frame_extras extras = {0};
     if (meeting->descriptor >= 0)

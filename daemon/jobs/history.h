@@ -22,6 +22,9 @@ seedd_status history_find_name(uid_t uid, const char *name, uint64_t number, Wir
 /* Owns `record`, also when it fails. It clears `*more` to stop. */
 typedef seedd_status history_visitor(void *record, void *context, bool *more);
 
+/* The lowest UID from `first` on that has runs, or -1. */
+seedd_status history_next_user(int64_t first, int64_t *uid);
+
 /* Runs come newest first, and ranks in ascending order. */
 seedd_status history_visit_runs(uid_t uid, history_visitor *visit, void *context);
 seedd_status history_visit_ranks(uint64_t number, int32_t first, history_visitor *visit,

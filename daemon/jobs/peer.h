@@ -10,10 +10,14 @@ struct peer {
     struct user *user;
     pid_t pid;
     struct rank *rank; /* NULL unless it has joined, or is joining */
+    bool absent;       /* it stands in for a rank that has not come back since a restart */
 };
 
 /* Each request gets one reply, at once or later. Descriptors are borrowed; `extras` may be NULL. */
 void peer_reply(struct peer *peer, const Wire__Reply *reply, const struct frame_extras *extras);
+
+/* Counts a memfd that the daemon has filled against the user, for as long as anyone holds it. */
+seedd_status peer_lend_memory(struct user *user, int memfd, uint64_t bytes);
 
 /* Calls requests_on_deadline, unless the reply comes first. */
 void peer_set_deadline(struct peer *peer, uint64_t milliseconds);

@@ -98,10 +98,12 @@ void rank_connect(struct rank *rank, struct peer *peer, Wire__RankState state) {
 }
 
 seedd_status rank_attach(struct rank *rank, int *page) {
-    if (rank->page >= 0)
-        return FAIL(SEEDD_ERROR_PROTOCOL, "the rank has a page already");
     TRY(page_check(*page));
-    TRY(user_charge(rank->run->user, RESOURCE_DESCRIPTORS, 1));
+    /* A rank that returns after a restart may find its page there already. */
+    if (rank->page >= 0)
+        close(rank->page);
+    else
+        TRY(user_charge(rank->run->user, RESOURCE_DESCRIPTORS, 1));
     rank->page = *page;
     *page = -1;
     return SEEDD_OK;

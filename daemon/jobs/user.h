@@ -9,15 +9,20 @@
 struct user {
     uid_t uid;
     uint64_t held[RESOURCE_COUNT];
-    uint64_t open_files;   /* the share of the process's limit */
+    uint64_t open_files; /* the share of the process's limit */
+    uint64_t references;
+    uint64_t kept_pages;   /* in systemd's descriptor store */
+    int64_t quiet_until;   /* refusals are not logged before this time */
     LIST_HEAD(, run) runs; /* those with a connected rank, newest first */
     LIST_ENTRY(user) all;
 };
 
+/* The user stays in memory until each of these has had its user_release. */
 seedd_status user_find(uid_t uid, struct user **user);
-
-/* Forgets the user if they have no connection left. */
 void user_release(struct user *user);
+
+/* The lowest UID from `first` on that is in memory, or -1. */
+int64_t user_next(int64_t first);
 
 seedd_status user_charge(struct user *user, enum resource resource, uint64_t amount);
 void user_refund(struct user *user, enum resource resource, uint64_t amount);

@@ -8,6 +8,10 @@
 #include <uv.h>
 
 #include "daemon/jobs/requests.h"
+#include "daemon/server/admin.h"
+#include "daemon/server/descriptors.h"
+#include "daemon/server/keeper.h"
+#include "daemon/server/loans.h"
 #include "daemon/server/process.h"
 #include "proto/error.h"
 #include "proto/limits.h"
@@ -20,6 +24,9 @@ enum {
 struct connection {
     struct peer peer; /* first, so that a peer is its connection */
     LIST_ENTRY(connection) all;
+    struct user *caller; /* pays for the connection; an administrator's peer is another user */
+    bool administers;
+    struct kept_page kept;
     int fd;
     uv_poll_t watch;
     uv_timer_t deadline;
@@ -55,7 +62,7 @@ static uint64_t frame_bytes(const struct frame_header *header) {
 
 static seedd_status admit(struct connection *connection) {
     const struct frame_header *header = &connection->reader.header;
-    struct user *user = connection->peer.user;
+    struct user *user = connection->caller;
     if (connection->answering)
         return FAIL(SEEDD_ERROR_PROTOCOL, "a request came while the previous one was waiting");
     /* Descriptors in transit count against the daemon's limit, so they must not pile up. */
@@ -76,12 +83,12 @@ static void refund_frame(struct connection *connection) {
     if (!connection->admitted)
         return;
     connection->admitted = false;
-    user_refund(connection->peer.user, RESOURCE_QUEUED_BYTES, frame_bytes(header));
-    user_refund(connection->peer.user, RESOURCE_DESCRIPTORS, header->descriptor_count);
+    user_refund(connection->caller, RESOURCE_QUEUED_BYTES, frame_bytes(header));
+    user_refund(connection->caller, RESOURCE_DESCRIPTORS, header->descriptor_count);
 }
 
 static void drop_queued_reply(struct connection *connection) {
-    user_refund(connection->peer.user, RESOURCE_QUEUED_BYTES, connection->writer.head_bytes);
+    user_refund(connection->caller, RESOURCE_QUEUED_BYTES, connection->writer.head_bytes);
     frame_writer_reset(&connection->writer);
 }
 
@@ -99,6 +106,8 @@ static void release_user(struct user *user) {
 
 static void close_connection(struct connection *connection, bool stopping) {
     requests_on_close(&connection->peer, stopping);
+    if (!stopping)
+        keeper_follow(&connection->kept, &connection->peer);
     refund_frame(connection);
     frame_reader_reset(&connection->reader);
     drop_queued_reply(connection);
@@ -106,13 +115,16 @@ static void close_connection(struct connection *connection, bool stopping) {
     uv_close((uv_handle_t *)&connection->deadline, on_handle_closed);
     uv_close((uv_handle_t *)&connection->watch, on_handle_closed);
     close(connection->fd);
-    release_user(connection->peer.user);
+    user_release(connection->peer.user);
+    release_user(connection->caller);
     LIST_REMOVE(connection, all);
     if (LIST_EMPTY(&connections))
         on_no_connections();
 }
 
 void peer_reply(struct peer *peer, const Wire__Reply *reply, const struct frame_extras *extras) {
+    if (peer->absent)
+        return;
     struct connection *connection = (struct connection *)peer;
     connection->answering = false;
     connection->passed_descriptors = extras && extras->descriptor_count > 0;
@@ -124,7 +136,7 @@ void peer_reply(struct peer *peer, const Wire__Reply *reply, const struct frame_
         status = frame_write(connection->fd, &writer, &complete);
     /* Descriptors cannot be queued, and only a client that has stopped reading would need it. */
     if (status == SEEDD_OK && !complete && (writer.sent || !writer.extras.descriptor_count) &&
-        user_charge(peer->user, RESOURCE_QUEUED_BYTES, writer.head_bytes) == SEEDD_OK) {
+        user_charge(connection->caller, RESOURCE_QUEUED_BYTES, writer.head_bytes) == SEEDD_OK) {
         connection->writer = writer;
         uv_poll_start(&connection->watch, UV_WRITABLE, on_ready);
         return;
@@ -144,6 +156,11 @@ void peer_set_deadline(struct peer *peer, uint64_t milliseconds) {
     uv_timer_start(&((struct connection *)peer)->deadline, on_deadline, milliseconds, 0);
 }
 
+/* The connection still reads what was sent, such as a last "leave", and then sees its end. */
+static void on_process_exit(struct peer *peer) {
+    shutdown(((struct connection *)peer)->fd, SHUT_RDWR);
+}
+
 static seedd_status greet(struct connection *connection, const Wire__Request *request) {
     struct frame_extras *extras = &connection->reader.extras;
     if (request->body_case != WIRE__REQUEST__BODY_HELLO)
@@ -154,19 +171,52 @@ static seedd_status greet(struct connection *connection, const Wire__Request *re
                     " speaks %d: upgrade the older one",
                     request->hello->version, WIRE__VERSION__VERSION_CURRENT);
     if (extras->descriptor_count > 0)
-        TRY(process_tie(&connection->tie, &connection->peer, connection->fd, extras->descriptors));
+        TRY(process_tie(&connection->tie, extras->descriptors));
     connection->greeted = true;
     peer_succeed(&connection->peer);
     return SEEDD_OK;
 }
 
+/* A failure closes the connection, so that requests sent after it cannot reach the wrong user. */
+static seedd_status administer(struct connection *connection, const Wire__Request *request) {
+    if (!connection->administers)
+        return FAIL(SEEDD_ERROR_DENIED, "other users' jobs need the daemon's admin socket");
+    return request->body_case == WIRE__REQUEST__BODY_ACT_AS
+               ? admin_act_as(&connection->peer, request->act_as)
+               : admin_list_users(&connection->peer);
+}
+
+static seedd_status route(struct connection *connection, const Wire__Request *request) {
+    struct peer *peer = &connection->peer;
+    Wire__Request__BodyCase kind = request->body_case;
+    if (!connection->greeted)
+        return greet(connection, request);
+    if (kind == WIRE__REQUEST__BODY_ACT_AS || kind == WIRE__REQUEST__BODY_USERS)
+        return administer(connection, request);
+    if (kind != WIRE__REQUEST__BODY_RESUME || !keeper_hand_back(peer, request->resume))
+        requests_handle(peer, request, &connection->reader.extras);
+    keeper_follow(&connection->kept, peer);
+    return SEEDD_OK;
+}
+
+static seedd_status read_header(struct connection *connection, bool *complete) {
+    uid_t uid = connection->caller->uid;
+    TRY(descriptors_check_user(uid));
+    seedd_status status = frame_read_header(connection->fd, &connection->reader, complete);
+    TRY(descriptors_vet(uid, &connection->reader.extras));
+    TRY(status);
+    if (!*complete)
+        return SEEDD_OK;
+    loans_collect();
+    return admit(connection);
+}
+
 static seedd_status serve_frame(struct connection *connection, bool *served) {
     struct frame_reader *reader = &connection->reader;
-    TRY(frame_read_header(connection->fd, reader, served));
-    if (!*served)
-        return SEEDD_OK;
     if (!connection->admitted)
-        TRY(admit(connection));
+        TRY(read_header(connection, served));
+    if (!connection->admitted)
+        return SEEDD_OK;
     TRY(frame_read_body(connection->fd, reader, served));
     if (!*served)
         return SEEDD_OK;
@@ -176,12 +226,8 @@ static seedd_status serve_frame(struct connection *connection, bool *served) {
         wire__request__unpack(NULL, reader->header.message_bytes, reader->message);
     if (!request)
         return FAIL(SEEDD_ERROR_PROTOCOL, "the request is malformed");
-    seedd_status status = SEEDD_OK;
     connection->answering = true;
-    if (connection->greeted)
-        requests_handle(&connection->peer, request, &reader->extras);
-    else
-        status = greet(connection, request);
+    seedd_status status = route(connection, request);
     message_free(request);
     frame_reader_reset(reader);
     return status;
@@ -199,6 +245,7 @@ static void flush(struct connection *connection) {
 static void on_ready(uv_poll_t *watch, int error, int events) {
     (void)events;
     struct connection *connection = watch->data;
+    descriptors_guard_begin();
     bool was_writing = connection->writer.head != NULL;
     if (was_writing)
         flush(connection);
@@ -218,7 +265,7 @@ static void on_ready(uv_poll_t *watch, int error, int events) {
     }
 }
 
-static seedd_status start(int fd) {
+static seedd_status start(int fd, bool administers) {
     struct ucred credentials;
     if (getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &credentials, &(socklen_t){sizeof credentials}))
         return FAIL(SEEDD_ERROR_SYSTEM, "the daemon cannot tell who is connecting");
@@ -236,6 +283,10 @@ static seedd_status start(int fd) {
         return FAIL(SEEDD_ERROR_SYSTEM, "the daemon cannot watch another connection");
     }
     connection->peer = (struct peer){.user = user, .pid = credentials.pid};
+    user->references++;
+    connection->caller = user;
+    connection->administers = administers;
+    connection->tie = (struct process_tie){.peer = &connection->peer, .on_exit = on_process_exit};
     connection->fd = fd;
     uv_timer_init(uv_default_loop(), &connection->deadline);
     connection->watch.data = connection->deadline.data = connection;
@@ -244,9 +295,10 @@ static seedd_status start(int fd) {
     return SEEDD_OK;
 }
 
-void connection_open(int fd, void (*on_none)(void)) {
+void connection_open(int fd, bool administers, void (*on_none)(void)) {
     on_no_connections = on_none;
-    seedd_status status = start(fd);
+    descriptors_guard_begin();
+    seedd_status status = start(fd, administers);
     if (status == SEEDD_OK)
         return;
     send_last_words(fd, status);
@@ -256,6 +308,7 @@ void connection_open(int fd, void (*on_none)(void)) {
 }
 
 void connections_stop(void) {
+    descriptors_guard_begin();
     while (!LIST_EMPTY(&connections))
         close_connection(LIST_FIRST(&connections), true);
 }

@@ -4,8 +4,10 @@
  * gets a reason, and then the connection is closed. */
 #pragma once
 
+#include <stdbool.h>
+
 /* Takes over `fd`. `on_none` runs whenever the last connection has gone. */
-void connection_open(int fd, void (*on_none)(void));
+void connection_open(int fd, bool administers, void (*on_none)(void));
 
 /* Closes them all for a shutdown, which does not make their ranks dead. */
 void connections_stop(void);

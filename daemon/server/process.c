@@ -1,14 +1,12 @@
 #include "daemon/server/process.h"
 
-#include <fcntl.h>
 #include <poll.h>
 #include <search.h>
 #include <stdlib.h>
-#include <sys/socket.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 #include <uv.h>
 
+#include "daemon/server/descriptors.h"
 #include "proto/error.h"
 
 struct process {
@@ -35,15 +33,14 @@ static void forget(struct process *process) {
     process->pid = 0;
 }
 
-/* Each connection still reads what was sent, such as a last "leave", and then sees its end. */
 static void on_process_exit(uv_poll_t *watch, int status, int events) {
     (void)status;
     (void)events;
     struct process *process = watch->data;
     uv_poll_stop(watch);
-    struct process_tie *tie;
-    LIST_FOREACH(tie, &process->ties, siblings) {
-        shutdown(tie->socket, SHUT_RDWR);
+    for (struct process_tie *tie = LIST_FIRST(&process->ties), *next; tie; tie = next) {
+        next = LIST_NEXT(tie, siblings);
+        tie->on_exit(tie->peer);
     }
 }
 
@@ -58,13 +55,8 @@ static struct process *find_living(const struct peer *peer) {
     return NULL;
 }
 
-/* Signal 0 sends nothing. Any other kind of file might block the loop when it is polled. */
-static bool is_pidfd(int fd) {
-    return syscall(SYS_pidfd_send_signal, fd, 0, NULL, 0) == 0 || errno != EBADF;
-}
-
 static seedd_status watch(const struct peer *peer, int *pidfd, struct process **result) {
-    if (!is_pidfd(*pidfd))
+    if (!descriptor_is_pidfd(*pidfd))
         return FAIL(SEEDD_ERROR_PROTOCOL, "the greeting's descriptor is not a pidfd");
     TRY(user_charge(peer->user, RESOURCE_DESCRIPTORS, 1));
     struct process *process = calloc(1, sizeof *process);
@@ -85,12 +77,11 @@ static seedd_status watch(const struct peer *peer, int *pidfd, struct process **
     return SEEDD_OK;
 }
 
-seedd_status process_tie(struct process_tie *tie, const struct peer *peer, int socket, int *pidfd) {
-    struct process *process = find_living(peer);
+seedd_status process_tie(struct process_tie *tie, int *pidfd) {
+    struct process *process = find_living(tie->peer);
     if (!process)
-        TRY(watch(peer, pidfd, &process));
+        TRY(watch(tie->peer, pidfd, &process));
     tie->process = process;
-    tie->socket = socket;
     LIST_INSERT_HEAD(&process->ties, tie, siblings);
     return SEEDD_OK;
 }

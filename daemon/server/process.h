@@ -9,9 +9,10 @@
 struct process_tie {
     LIST_ENTRY(process_tie) siblings;
     struct process *process; /* NULL when untied */
-    int socket;
+    struct peer *peer;
+    void (*on_exit)(struct peer *peer); /* it may untie this tie */
 };
 
-/* Takes over `*pidfd` if it needs it. */
-seedd_status process_tie(struct process_tie *tie, const struct peer *peer, int socket, int *pidfd);
+/* The caller sets `peer` and `on_exit`. Takes over `*pidfd` if it needs it. */
+seedd_status process_tie(struct process_tie *tie, int *pidfd);
 void process_untie(struct process_tie *tie);

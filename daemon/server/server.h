@@ -5,5 +5,5 @@
 
 #include "daemon/server/listener.h"
 
-/* Serves until SIGTERM or SIGINT, or until idle, and closes the listener. */
-seedd_status server_run(struct listener *listener, bool exit_when_idle);
+/* Serves until SIGTERM or SIGINT, or until idle, and closes the listeners. */
+seedd_status server_run(struct listener listeners[static LISTENER_ROLES], bool exit_when_idle);

@@ -129,6 +129,17 @@ seedd_status history_find_name(uid_t uid, const char *name, uint64_t number, Wir
     return read_records(&find, &wire__run__descriptor, take_first, run);
 }
 
+seedd_status history_next_user(int64_t first, int64_t *uid) {
+    static struct query find = {.sql = "SELECT uid FROM runs WHERE uid >= ? ORDER BY uid LIMIT 1"};
+    TRY(query_start(&find));
+    sqlite3_bind_int64(find.statement, 1, first);
+    bool found;
+    TRY(query_next(&find, &found));
+    *uid = found ? sqlite3_column_int64(find.statement, 0) : -1;
+    sqlite3_reset(find.statement);
+    return SEEDD_OK;
+}
+
 seedd_status history_visit_runs(uid_t uid, history_visitor *visit, void *context) {
     static struct query list = {
         .sql = "SELECT record, number FROM runs WHERE uid = ? ORDER BY number DESC"};

@@ -25,6 +25,9 @@ after they have ended. It never starts a daemon.
 	Show each rank's process, device, step, streams and last draw, who has not
 	joined, and who a collective call waits for. The default run is the latest.
 
+*users*
+	List all users and what they hold. It needs the admin socket.
+
 *draw* _KIND_ *--seed* _N_ *--shape* _SHAPE_ [_OPTION_]...
 	Write the values of a draw or a slice of it, without a daemon.
 	*seedctl draw --help* lists the kinds and their options.
@@ -38,6 +41,10 @@ after they have ended. It never starts a daemon.
 *--socket* _PATH_
 	The daemon to ask. The default is the one that jobs use: *SEEDD_SOCKET*, else
 	the system service, else your private daemon.
+
+*--user* _USER_
+	Run the command on the jobs of this user, given by name or UID. It needs the
+	admin socket, by default _/run/seedd-admin/socket_.
 
 *--json*
 	Print JSON. Seeds are strings, since they can exceed 2^63.

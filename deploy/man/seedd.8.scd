@@ -26,6 +26,10 @@ a private daemon.
 *--socket* _PATH_
 	Listen here. The default is _/run/seedd/socket_. A stale socket is replaced.
 
+*--admin-socket* _PATH_
+	Also listen here, with mode 0600. Whoever can open this socket can see and
+	change every user's jobs. Keep it out of folders that containers are given.
+
 *--state-dir* _DIR_
 	Keep the database here. The default is _/var/lib/seedd_. A database that is
 	in use, damaged or newer is refused and left as it is.

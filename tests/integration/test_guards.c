@@ -132,7 +132,7 @@ Test(guards, descriptors_cannot_pile_up_in_replies_that_are_not_read) {
     struct link *link = &job->session.link;
     Wire__Gather gather = WIRE__GATHER__INIT;
     gather.purpose = "echo";
-    struct frame_extras extras = {.descriptors = {STDERR_FILENO}, .descriptor_count = 1};
+    struct frame_extras extras = {.descriptors = {memfd_create("echo", 0)}, .descriptor_count = 1};
     for (int sent = 0; sent < 2; sent++)
         assert_ok(
             link_send(link, &(Wire__Request)REQUEST(GATHER, gather, &gather), &extras, &patient));
