@@ -19,7 +19,9 @@ static seedd_status check_memory(const void *pointer, int alignment, seedd_devic
     return SEEDD_OK;
 }
 
-static seedd_status check_pointers(const struct draw_request *request) {
+seedd_status device_check_memory(const struct draw_request *request) {
+    if (request->out_extent.elements == 0)
+        return SEEDD_OK;
     const seedd_tensor *out = request->out;
     const seedd_tensor *in = request->in;
     const seedd_rows *rows = request->options.rows;
@@ -52,9 +54,6 @@ seedd_status device_check_draw(const struct draw_request *request) {
     if (request->out_extent.elements == 0)
         return SEEDD_OK;
     seedd_device device = request->out->device;
-    TRY(check_pointers(request));
-    if (device.type == SEEDD_HOST)
-        return SEEDD_OK;
     int32_t previous = 0;
     TRY(device_enter(device.index, &previous));
     seedd_status status = check_capture(&request->options);

@@ -4,7 +4,10 @@
 #include "client/draw/request.h"
 #include "kernels/plan.h"
 
-/* Runs before an offset is taken, for host tensors too. */
+/* Refuses pointers that are not where the request says, on the host too. */
+seedd_status device_check_memory(const struct draw_request *request);
+
+/* Before a GPU kernel takes an offset: the rule for graph capture, and the GPU's self-check. */
 seedd_status device_check_draw(const struct draw_request *request);
 
 /* Enqueues a plan that has elements. */

@@ -33,14 +33,13 @@ static __attribute__((noinline)) seedd_status run(seedd_generator *generator,
                                                   const struct draw_request *request) {
     struct draw_plan plan;
     TRY(plan_create(request, &plan));
-    TRY(device_check_draw(request));
+    TRY(device_check_memory(request));
     if (generator_engine(generator) == SEEDD_ENGINE_TORCH_CPU)
         return generator_draw_torch(generator, request);
 
     bool on_host = request->out->device.type == SEEDD_HOST;
     int threads = 1;
-    if (on_host)
-        TRY(check_host(&plan, &threads));
+    TRY(on_host ? check_host(&plan, &threads) : device_check_draw(request));
     seedd_address address;
     TRY(generator_take(generator, request, &address));
     plan.key = (struct stream_key){address.key[0], address.key[1]};

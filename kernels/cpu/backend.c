@@ -146,8 +146,10 @@ static void permute(const struct permutation_shape *given, const uint32_t key[4]
                     size_t count, uint64_t *entries) {
     const struct permutation_shape shape = *given;
     struct walkers w;
-    for (size_t i = 0; i < count + -count % LANE_COUNT; i++)
-        permutation_split(&shape, first + i, &w.left[i], &w.right[i]);
+    for (size_t start = 0; start < count; start += TRANSFORM_STEP) {
+        for (size_t i = start; i < start + TRANSFORM_STEP; i++)
+            permutation_split(&shape, first + i, &w.left[i], &w.right[i]);
+    }
     apply_rounds(&shape, key, &w, count);
 
     size_t outside = 0;

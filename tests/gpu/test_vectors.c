@@ -26,6 +26,7 @@ static seedd_status draw_on_gpu(const struct draw_request *host, const void *con
     struct draw_plan plan;
     TRY(request_create(&request, host->distribution, host->in ? &in : NULL, &out, &host->options));
     TRY(case_plan(&request, &plan));
+    TRY(device_check_memory(&request));
     TRY(device_check_draw(&request));
     TRY(device_draw(&plan, &request));
     gpu_read(host->out->data, out.data, bytes_of(&host->out_extent));
