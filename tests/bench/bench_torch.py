@@ -6,13 +6,13 @@ import tempfile
 import time
 import tracemalloc
 
+import torch
 from torch.utils.data import DistributedSampler
 from torchvision.models.convnext import CNBlockConfig, ConvNeXt
 from transformers import GPT2Config, GPT2LMHeadModel
 
 import harness
 import seedd.torch
-import torch
 
 
 def gpt2(width, layers, vocabulary, **config):

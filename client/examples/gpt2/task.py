@@ -2,10 +2,9 @@
 
 from pydoc_data.topics import topics
 
+import torch
 import torch.distributed as dist
 from transformers import GPT2Config, GPT2LMHeadModel
-
-import torch
 
 LENGTH, GLOBAL_BATCH, STEPS = 32, 8, 60
 

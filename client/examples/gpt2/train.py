@@ -1,12 +1,12 @@
 """The same run at 1, 2, 4 or 8 ranks: torchrun --standalone --nproc-per-node 2 train.py"""
 
+import torch
 import torch.distributed as dist
 from task import GLOBAL_BATCH, make_data, make_model, train_step
 from torch.nn.parallel import DistributedDataParallel
 from torch.utils.data import DataLoader
 
 import seedd.torch
-import torch
 
 dist.init_process_group("gloo")
 data, model = make_data(), make_model()

@@ -1,11 +1,10 @@
 """The run without seedd. Weights and global batches match across world sizes; dropout does not."""
 
+import torch
 import torch.distributed as dist
 from task import GLOBAL_BATCH, make_data, make_model, train_step
 from torch.nn.parallel import DistributedDataParallel
 from torch.utils.data import DataLoader, DistributedSampler
-
-import torch
 
 dist.init_process_group("gloo")
 torch.manual_seed(1234)

@@ -4,8 +4,10 @@ import random
 from itertools import product
 
 import numpy as np
+import torch
 import torch.distributed as dist
 from small_models import inputs
+from torch import nn
 from torch.distributed.fsdp import fully_shard
 from torch.distributed.pipelining import PipelineStage, Schedule1F1B
 from torch.distributed.tensor import DTensor, Replicate, Shard, distribute_tensor, parallel
@@ -14,9 +16,7 @@ from torch.utils.data import DataLoader
 from training_runs import digest, weight_digests
 
 import seedd
-import torch
 from seedd.torch import Layout
-from torch import nn
 
 WIDTH, LENGTH, BATCH, STEPS = 16, 6, 8, 3
 
@@ -56,10 +56,8 @@ def split_layer(layer, mesh, *, local):
         "down": parallel.RowwiseParallel(),
         "norm": parallel.SequenceParallel(),
     }
+    layer.norm.register_forward_pre_hook(lambda _, args: split_sequence(args[0], mesh))
     parallel.parallelize_module(layer, mesh, plan)
-    layer.norm.register_forward_pre_hook(
-        lambda _, args: split_sequence(args[0], mesh), prepend=True
-    )
 
 
 def split_sequence(x, mesh):
@@ -126,6 +124,21 @@ def pipeline(rng, device, mesh):
         optimizer.step()
         optimizer.zero_grad()
     return record
+
+
+def ragged_splits(rng, device):
+    """This rank's half of each ragged batch, beside the same half of the whole."""
+    half, pairs = rng.job.coordinate("tp"), []
+    for options, shape in [({"packed": True}, (12, 30)), ({"left_padded": [1]}, (3, 8, 30))]:
+        axis = len(shape) - 2
+        x = torch.ones(shape, device=device)
+        outputs = []
+        for split, part in [({}, x), ({axis: "tp"}, x.chunk(2, axis)[half])]:
+            model = rng.attach(nn.Dropout(), layouts={"": Layout(**options, split=split)})
+            with rng.batch(0, [5, 1, 9], lengths=[3, 7, 2]):
+                outputs.append(model(part).cpu())
+        pairs.append((outputs[1], outputs[0].chunk(2, axis)[half]))
+    return pairs
 
 
 def undeclared_split(rng, device):

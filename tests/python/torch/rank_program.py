@@ -10,11 +10,11 @@ import sys
 from pathlib import Path
 
 import parallel_runs as runs
+import torch
 import torch.distributed as dist
 from training_runs import TASKS, train
 
 import seedd.torch
-import torch
 
 SEED = 2**40 + 7
 RANK, WORLD = int(os.environ["RANK"]), int(os.environ["WORLD_SIZE"])
@@ -65,6 +65,7 @@ def parallel_cases(device):
     ]:
         case(name, lambda rng: runs.tensor_parallel(rng, device, tp, **options), mesh=tp)  # noqa: B023
     case("pipeline", runs.pipeline, device, pp, mesh=pp)
+    case("ragged", runs.ragged_splits, device, mesh=tp)
     case("undeclared", runs.undeclared_split, device, mesh=tp)
     case("streams", runs.named_streams, device, mesh=tp)
     case("uneven", runs.uneven_dtensors, device, tp, mesh=tp)

@@ -1,9 +1,8 @@
 """Models that the tests share."""
 
-from torch.nn import functional
-
 import torch
 from torch import nn
+from torch.nn import functional
 
 
 class Call(nn.Module):

@@ -4,13 +4,13 @@ import io
 import itertools
 
 import pytest
+import torch
 from small_models import Call, Stack, inputs
+from torch import nn
 from torch.nn import functional
 
 import seedd
-import torch
 from seedd.torch import Layout
-from torch import nn
 
 LENGTHS = [5, 9, 2, 7, 9, 1, 4, 8, 3, 6, 9, 5]
 

@@ -1,10 +1,10 @@
 import pytest
+import torch
 from small_models import Call, inputs
+from torch import nn
 from torch.nn.functional import scaled_dot_product_attention as sdpa
 
-import torch
 from seedd.torch import Layout
-from torch import nn
 
 P = 0.25
 

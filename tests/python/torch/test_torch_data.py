@@ -3,10 +3,10 @@ import random
 
 import numpy as np
 import pytest
+import torch
 from torch.utils.data import DataLoader, Dataset
 
 import seedd
-import torch
 
 
 def ambient_draws():

@@ -3,11 +3,11 @@ import math
 from pathlib import Path
 
 import pytest
+import torch
 from small_models import Stack, tiny_gpt2
+from torch import nn
 
 import seedd
-import torch
-from torch import nn
 
 
 class Weight(nn.Module):

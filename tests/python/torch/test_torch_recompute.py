@@ -3,14 +3,14 @@
 from functools import partial
 
 import pytest
+import torch
 from small_models import Call, Stack, inputs, take_gradients, tiny_gpt2
+from torch import nn
 from torch._dynamo.testing import CompileCounterWithBackend
 from torch.nn import functional
 from torch.utils.checkpoint import checkpoint, create_selective_checkpoint_contexts
 
 import seedd
-import torch
-from torch import nn
 
 X = inputs(3, 5, 8).requires_grad_()
 

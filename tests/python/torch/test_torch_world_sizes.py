@@ -5,7 +5,6 @@ import sys
 from pathlib import Path
 
 import pytest
-
 import torch
 
 TASKS = ["GPT-2", "ConvNeXt"]
@@ -103,6 +102,12 @@ def test_model_parallel_runs_equal_one_process(launches, case):
         for row, output in record["outputs"].items():
             assert torch.equal(output == 0, reference["outputs"][row] == 0)
             torch.testing.assert_close(output, reference["outputs"][row], atol=1e-4, rtol=1e-4)
+
+
+def test_packed_and_left_padded_batches_split_along_the_sequence(launches):
+    for packed, left_padded in of_ranks(launches, 4, "ragged"):
+        assert torch.equal(*packed)
+        assert torch.equal(*left_padded)
 
 
 def test_a_plain_tensor_under_tensor_parallelism_must_be_declared(launches):

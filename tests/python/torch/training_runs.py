@@ -4,9 +4,11 @@ import hashlib
 from contextlib import contextmanager
 from unittest import mock
 
+import torch
 import torch.distributed as dist
 import torch.distributed.checkpoint as dcp
 from small_models import tiny_gpt2
+from torch import nn
 from torch.distributed.checkpoint.state_dict import get_model_state_dict, set_model_state_dict
 from torch.distributed.fsdp import fully_shard
 from torch.distributed.tensor import DTensor
@@ -14,9 +16,7 @@ from torch.nn import functional
 from torch.utils.data import DataLoader
 from torchvision.models.convnext import CNBlock, CNBlockConfig, ConvNeXt
 
-import torch
 from seedd.torch._site import Draw
-from torch import nn
 
 # An epoch has two whole steps and one of 3 samples, which leaves one of four ranks with none.
 SAMPLES, GLOBAL_BATCH = 27, 12

@@ -6,8 +6,8 @@ from contextlib import contextmanager
 from typing import Unpack
 
 import numpy as np
-
 import torch
+
 from seedd import DrawOptions, Generator
 
 

@@ -7,13 +7,14 @@ from typing import Any
 from weakref import WeakKeyDictionary
 
 import torch
+from torch import nn
+
 from seedd.torch import _compiler, _names
 from seedd.torch._handlers import HANDLERS, Function, pass_on
 from seedd.torch._layout import Layout
 from seedd.torch._mesh import axis_names
 from seedd.torch._position import NOW, ModuleMode, switch_mode
 from seedd.torch._site import Context, Site
-from torch import nn
 
 # The forward methods in these files draw nothing, so their modules need no site.
 _NEVER_RANDOM = frozenset(
@@ -63,7 +64,7 @@ def _under_mode(function: Function, mode: _SiteMode) -> Function:
             switch_mode(outer)
 
     forward.__name__ = "forward"  # pickle finds a method by its name
-    forward.__code__ = _code_for(function, forward.__code__)
+    forward.__code__ = _code_for(function, forward.__code__)  # type: ignore[attr-defined]
     return forward
 
 

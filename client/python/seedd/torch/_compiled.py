@@ -10,17 +10,17 @@ from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
+import torch
+from torch import Tensor
 from torch._library.effects import EffectType
 from torch.library import custom_op
 
-import torch
 from seedd import Error, Shard, Status
 from seedd.torch._audit import Finding
 from seedd.torch._batch import Batch
 from seedd.torch._eager import input_gradients
 from seedd.torch._scores import Attention
 from seedd.torch._site import SITES, Draw
-from torch import Tensor
 
 # The compiler owns a ticket's memory, so nothing tells when its backward pass can no longer come.
 _BATCHES_KEPT = 4096

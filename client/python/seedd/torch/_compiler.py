@@ -3,6 +3,7 @@
 import functools
 
 import torch
+
 from seedd.torch._handlers import HANDLERS
 
 

@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 from typing import Any
 
+import torch
+from torch import Tensor
 from torch.autograd.function import once_differentiable
 
-import torch
 from seedd import Shard
 from seedd.torch._scores import Attention
 from seedd.torch._site import Draw
-from torch import Tensor
 
 
 def input_gradients(ctx: Any, first: Sequence[Tensor]) -> tuple[Tensor | None, ...]:

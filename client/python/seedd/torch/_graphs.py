@@ -5,8 +5,8 @@ be uploaded during capture, so the eager warm-up that PyTorch requires puts that
 """
 
 import numpy as np
-
 import torch
+
 from seedd import OFFSETS_PER_STEP, Error, Status
 from seedd.torch._batch import Batch
 from seedd.torch._streams import Streams

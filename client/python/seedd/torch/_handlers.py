@@ -9,14 +9,14 @@ from functools import partial
 from types import FunctionType
 from typing import Any, TypeAlias
 
+import torch
+from torch import Tensor
 from torch.nn import functional
 from torch.overrides import TorchFunctionMode
 
-import torch
 from seedd.torch import _ops
 from seedd.torch._audit import NOT_KEYED
 from seedd.torch._site import Site
-from torch import Tensor
 
 Function: TypeAlias = Callable[..., Any]
 

@@ -6,14 +6,14 @@ from contextlib import contextmanager
 from typing import Any
 from weakref import WeakKeyDictionary
 
+import torch
+from torch import Tensor
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
 
-import torch
 from seedd import Shard
 from seedd.torch._slot import Slot
 from seedd.torch._streams import Streams
-from torch import Tensor
 
 aten = torch.ops.aten
 

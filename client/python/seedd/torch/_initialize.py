@@ -12,6 +12,8 @@ from types import MethodType
 from typing import Any, TypeAlias
 
 import torch
+from torch import Tensor, nn
+
 from seedd import Error, Shard
 from seedd.torch import _ambient, _names
 from seedd.torch._audit import Finding
@@ -19,7 +21,6 @@ from seedd.torch._init_mode import InitMode
 from seedd.torch._mesh import is_dtensor, local_piece
 from seedd.torch._site import Context
 from seedd.torch._slot import Slot
-from torch import Tensor, nn
 
 Initializer: TypeAlias = Callable[[nn.Module], object]
 

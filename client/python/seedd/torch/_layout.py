@@ -6,9 +6,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, TypeAlias
 
+from torch import Tensor
+
 from seedd import DrawOptions, Error, Shard
 from seedd.torch._mesh import Mesh
-from torch import Tensor
 
 Piece: TypeAlias = tuple[Sequence[Tensor], DrawOptions]
 

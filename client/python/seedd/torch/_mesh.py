@@ -6,9 +6,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, TypeAlias, TypeGuard
 
+import torch
 import torch.distributed as dist
 
-import torch
 from seedd import Error, Job, Shard, Status
 
 if TYPE_CHECKING:

@@ -5,8 +5,9 @@ from fnmatch import fnmatchcase
 from typing import TypeAlias
 
 import torch
-from seedd import Error
 from torch import nn
+
+from seedd import Error
 
 Names: TypeAlias = str | Mapping[str, str] | Callable[[str], str] | None
 

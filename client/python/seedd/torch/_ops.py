@@ -5,12 +5,13 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 import torch
+from torch import Tensor
+
 from seedd import Error, Shard, Status
 from seedd.torch import _compiled, _eager
 from seedd.torch._audit import Finding
 from seedd.torch._mesh import is_dtensor, shard_of
 from seedd.torch._site import Site
-from torch import Tensor
 
 if TYPE_CHECKING:
     from torch.distributed.tensor import DTensor

@@ -5,10 +5,11 @@ from contextlib import AbstractContextManager, contextmanager
 from functools import partial
 from typing import Any, Literal, Self, TypeVar
 
+import torch
+from torch import nn
 from torch.utils.data import Dataset
 
 import seedd
-import torch
 from seedd import Error, Job, Shard
 from seedd.torch import _ambient, _attach, _initialize, _names, _pipeline, _position, _state
 from seedd.torch._audit import Audit, Finding
@@ -20,7 +21,6 @@ from seedd.torch._mesh import Mesh, MeshLike, axis_names, join_arguments, local_
 from seedd.torch._position import NOW
 from seedd.torch._site import Context
 from seedd.torch._streams import Streams
-from torch import nn
 
 T = TypeVar("T")
 M = TypeVar("M", bound=nn.Module)

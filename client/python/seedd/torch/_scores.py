@@ -9,10 +9,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 import torch
+from torch import Tensor
+
 from seedd import Shard
 from seedd.torch._layout import LayoutMismatchError
 from seedd.torch._site import Draw
-from torch import Tensor
 
 # Scores in one block: enough to keep a GPU busy, and on a CPU few enough to stay in cache.
 _BLOCK_ELEMENTS = {"cpu": 2**20, "cuda": 2**26}

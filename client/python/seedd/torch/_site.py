@@ -7,6 +7,8 @@ from typing import NamedTuple
 from weakref import WeakValueDictionary
 
 import torch
+from torch import Tensor
+
 from seedd import OFFSETS_PER_STEP, Error, Generator, Shard
 from seedd.torch import _graphs
 from seedd.torch._audit import Audit, Finding
@@ -15,7 +17,6 @@ from seedd.torch._layout import Box, Layout, LayoutMismatchError, Piece, pieces,
 from seedd.torch._mesh import Mesh
 from seedd.torch._position import NOW
 from seedd.torch._streams import Streams
-from torch import Tensor
 
 _DEFAULT_LAYOUT = Layout()
 _numbers = itertools.count()

@@ -10,8 +10,9 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple, TypeAlias
 
 import torch
-from seedd import Error, Shard
 from torch import Tensor
+
+from seedd import Error, Shard
 
 Write: TypeAlias = Callable[[Tensor, Shard], object]
 
