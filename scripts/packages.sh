@@ -16,6 +16,7 @@ APT_TEST=("${APT_DEVELOP[@]}" "${APT_DATA[@]}" jq)
 APT_LINT=("${APT_DEVELOP[@]}" clang-format clang-tidy git jq shellcheck)
 APT_GPU=("${APT_DEVELOP[@]}" "${APT_DATA[@]}" patchelf)
 APT_BENCH=("${APT_DEVELOP[@]}")
+APT_DEB=("${APT_BUILD[@]}" build-essential debhelper jq scdoc)
 
 PIP_TORCH=(numpy torch)
 PIP_TEST=("${PIP_TORCH[@]}" paddlepaddle pytest scipy xxhash torchvision transformers)

@@ -1,8 +1,10 @@
 integration_tests = [
   'gather',
   'guards',
+  'isolation',
   'join',
   'launchers',
+  'restart',
   'seedctl',
 ]
 foreach name : integration_tests

@@ -11,44 +11,12 @@
 #include "tests/support/daemon.h"
 #include "tests/support/expect.h"
 #include "tests/support/program.h"
-#include "tests/support/ranks.h"
+#include "tests/support/wire.h"
 
 TestSuite(guards, .fini = daemon_stop, .timeout = 60);
 
-enum {
-    OTHER_UID = 61234
-};
-
-static const struct wait patient = {.deadline = 1e18};
 static Wire__Empty empty = WIRE__EMPTY__INIT;
 static const Wire__Request status_request = REQUEST(STATUS, status, &empty);
-
-static struct link connect_silently(void) {
-    struct endpoint endpoint;
-    struct link link = {0};
-    require_ok(endpoint_choose(NULL, &endpoint));
-    require_ok(endpoint_connect(&endpoint, &patient, &link.fd));
-    return link;
-}
-
-static struct link connect_and_greet(void) {
-    struct link link;
-    require_ok(link_open(&link, connect_silently().fd, &patient));
-    return link;
-}
-
-/* Waits for the first failure on the link, and closes it. */
-static seedd_status refusal(struct link *link) {
-    seedd_status status = SEEDD_OK;
-    while (status == SEEDD_OK) {
-        Wire__Reply *reply;
-        poll(&(struct pollfd){.fd = link->fd, .events = POLLIN}, 1, -1);
-        status = link_poll(link, &reply);
-        message_free(reply);
-    }
-    link_close(link);
-    return status;
-}
 
 static void send_header(const struct link *link, uint32_t message_bytes, uint32_t blob_bytes) {
     struct frame_header header = {FRAME_MAGIC, 0, message_bytes, blob_bytes};
@@ -160,10 +128,6 @@ static seedd_status try_join(void) {
     seedd_status status = seedd_job_join(&options, &job);
     seedd_job_close(job);
     return status;
-}
-
-static void become_other_user(void) {
-    require(setresuid(OTHER_UID, OTHER_UID, OTHER_UID) == 0);
 }
 
 static void join_as_other_user(int rank, void *unused) {

@@ -21,6 +21,8 @@ void daemon_prepare(void) {
     snprintf(test_daemon.folder, sizeof test_daemon.folder, "/tmp/seedd-test-XXXXXX");
     require(mkdtemp(test_daemon.folder) && chmod(test_daemon.folder, 0711) == 0);
     snprintf(test_daemon.socket, sizeof test_daemon.socket, "%s/socket", test_daemon.folder);
+    snprintf(test_daemon.admin_socket, sizeof test_daemon.admin_socket, "%s/admin",
+             test_daemon.folder);
     snprintf(test_daemon.state, sizeof test_daemon.state, "%s/state", test_daemon.folder);
     setenv("SEEDD_SOCKET", test_daemon.socket, 1);
     setenv("XDG_STATE_HOME", test_daemon.folder, 1);
@@ -57,7 +59,8 @@ static void become_daemon(int unused, void *config_path) {
     /* For tests that were packed for another machine. */
     const char *moved = getenv("SEEDD_TEST_DAEMON");
     execl(moved ? moved : SEEDD_PROGRAM, "seedd", "--socket", test_daemon.socket, "--state-dir",
-          test_daemon.state, "--config", config_path, NULL);
+          test_daemon.state, "--config", config_path, "--admin-socket", test_daemon.admin_socket,
+          NULL);
     abort();
 }
 

@@ -7,6 +7,7 @@
 struct test_daemon {
     char folder[32];
     char socket[64];
+    char admin_socket[64];
     char state[64];
     pid_t pid; /* 0 while none runs */
 };
