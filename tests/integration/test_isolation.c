@@ -1,6 +1,6 @@
 /* What an administrator may do, and what one user cannot make others pay for. */
-#include <fcntl.h>
 #include <netinet/in.h>
+#include <signal.h>
 #include <sys/socket.h>
 
 #include "client/job/exchange.h"
