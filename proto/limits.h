@@ -42,3 +42,7 @@
 
 /* The streams of one rank that a report lists; the rest are only counted. */
 #define LIMIT_REPORTED_STREAMS 512
+
+/* What history keeps of the draws of one run, and of all of a user's runs. */
+#define LIMIT_RUN_TRACE_BYTES (256 << 20)
+#define LIMIT_USER_TRACE_BYTES (1 << 30)

@@ -13,6 +13,7 @@
 #include <stddef.h>
 #include <stdint.h>
 #include <string.h>
+#include <xxhash.h>
 
 #include "proto/limits.h"
 
@@ -25,30 +26,50 @@ enum {
     PAGE_DIMS = 8,
     PAGE_RECENT_DRAWS = 2048,
 
-    /* Every step of every stream gets a mark until there are PAGE_EXACT_MARKS. Each further
-     * PAGE_SPARSE_MARKS cover only every 4th step, then every 16th, and so on. */
+    PAGE_LAST_LAP = (1 << 14) - 1,
+
+    /* No mark is left out until there are PAGE_EXACT_MARKS. Each further PAGE_SPARSE_MARKS begin
+     * only at every 4th step, then at every 16th, and so on. */
     PAGE_EXACT_MARKS = 1 << 18,
     PAGE_SPARSE_MARKS = 1 << 16,
     PAGE_MARKS = 1 << 20
 };
 
 /* Where a stream stood after a new draw. Two histories of one key are compared at points with the
- * same step and count: a differing `step_digest` puts the first difference inside that step, and a
- * differing `digest` alone puts it in an earlier step (or the runs began at different steps). A
- * count above that of the other's PAGE_POINT_ENDS_STEP point is a difference too. Anything else is
- * merely behind. */
+ * same place and count: a differing `step_digest` puts a difference inside that step, and `past`
+ * speaks for steps that have no mark. Fewer draws in a step that has ended are a difference too.
+ * Anything else is merely behind. */
 struct page_point {
     uint64_t offset;      /* of that draw */
-    uint64_t step_digest; /* of the new draws in its step, up to and including it */
-    uint64_t digest;      /* of all the stream's new draws, up to and including it */
-    uint32_t stream;      /* index into `streams` */
-    uint32_t count : 28;  /* of new draws in the step so far; 0 before the stream's first */
-    uint32_t flags : 4;
+    uint64_t step_digest; /* of the new draws in its step so far; the step's number is not in it */
+    uint64_t past;        /* the sum of page_steps_digest over all earlier steps */
+    uint32_t stream : 18; /* index into `streams` */
+    uint32_t lap : 14;    /* rewinds so far, up to PAGE_LAST_LAP */
+    uint32_t count : 31;  /* of new draws in the step so far; 0 before the stream's first */
+    uint32_t rowless : 1; /* one of them had no rows */
 };
 
-enum page_point_flag {
-    PAGE_POINT_ENDS_STEP = 1 /* the stream's next new draw was in another step */
+/* Training repeats itself, so one mark usually covers a stream's whole run. */
+struct page_mark {
+    struct page_point point;
+    uint64_t steps; /* that ended just like the point's, from it on; 0 for a point inside a step */
 };
+
+/* Orders the steps of a stream, also across rewinds. */
+static inline uint64_t page_place(uint32_t lap, uint64_t offset) {
+    return (uint64_t)lap << (64 - PAGE_STEP_SHIFT) | offset >> PAGE_STEP_SHIFT;
+}
+
+static inline uint64_t page_step_of(uint64_t place) {
+    return place & UINT64_MAX >> PAGE_STEP_SHIFT;
+}
+
+/* What `steps` like steps from `place` on add to `past`. A step's weight is the difference of two
+ * hashes, so a span's weight takes no loop. */
+static inline uint64_t page_steps_digest(uint64_t step_digest, uint64_t place, uint64_t steps) {
+    return step_digest * (XXH3_64bits(&(uint64_t){place + steps}, sizeof place) -
+                          XXH3_64bits(&place, sizeof place));
+}
 
 enum page_draw_flag {
     PAGE_DRAW_NEW = 1,      /* `point` is this draw's own */
@@ -81,7 +102,9 @@ struct page_stream {
     uint64_t offset; /* that the next advancing draw takes */
     uint64_t reach;  /* above every offset that was taken or drawn at */
     uint64_t draws;
-    uint64_t unused[2];
+    uint32_t latest_span; /* index into `marks`; a hint, since the mark may be another's */
+    uint32_t undigested;  /* nonzero after a draw whose offset only the GPU knows */
+    uint64_t unused;
     struct page_draw last;
 };
 
@@ -102,9 +125,9 @@ struct page {
     struct page_draw recent[PAGE_RECENT_DRAWS]; /* at serial % PAGE_RECENT_DRAWS */
     struct page_stream streams[LIMIT_STREAMS];
 
-    /* Appended in time order: the ends of steps, and four points for each doubling of the count
+    /* Appended in time order: spans of ended steps, and four points for each doubling of the count
      * from 256 on, for streams that never seek. A stream's open step is in its `last.point`. */
-    struct page_point marks[PAGE_MARKS];
+    struct page_mark marks[PAGE_MARKS];
     char names[LIMIT_STREAM_NAME_BYTES];
 };
 

@@ -18,7 +18,7 @@ enum {
 };
 
 _Static_assert(sizeof(struct page_draw) == 128 && sizeof(struct page_stream) == 192 &&
-                   sizeof(struct page_header) == 128 && sizeof(struct page_point) == 32,
+                   sizeof(struct page_header) == 128 && sizeof(struct page_mark) == 40,
                "another layout needs another PAGE_VERSION");
 
 static seedd_status copy_out(int fd, size_t at, void *to, size_t bytes) {
@@ -93,8 +93,9 @@ static int compare_serials(const void *left, const void *right) {
 seedd_status page_read_recent(int fd, const struct page_header *header,
                               struct page_draw draws[static PAGE_RECENT_DRAWS], size_t *count) {
     *count = 0;
-    TRY(copy_out(fd, offsetof(struct page, recent), draws, PAGE_RECENT_DRAWS * sizeof *draws));
-    for (size_t slot = 0; slot < PAGE_RECENT_DRAWS; slot++) {
+    size_t slots = header->draws < PAGE_RECENT_DRAWS ? header->draws + 1 : PAGE_RECENT_DRAWS;
+    TRY(copy_out(fd, offsetof(struct page, recent), draws, slots * sizeof *draws));
+    for (size_t slot = 0; slot < slots; slot++) {
         const struct page_draw *draw = &draws[slot];
         if (draw->serial != 0 && draw->serial % PAGE_RECENT_DRAWS == slot &&
             draw->point.stream < header->stream_count && is_whole(draw))
@@ -104,14 +105,22 @@ seedd_status page_read_recent(int fd, const struct page_header *header,
     return SEEDD_OK;
 }
 
+seedd_status page_read_latest(int fd, const struct page_header *header, struct page_draw *draw) {
+    size_t slot = header->draws % PAGE_RECENT_DRAWS;
+    TRY(copy_out(fd, offsetof(struct page, recent) + slot * sizeof *draw, draw, sizeof *draw));
+    if (!is_whole(draw) || draw->point.stream >= header->stream_count)
+        draw->serial = 0;
+    return SEEDD_OK;
+}
+
 seedd_status page_read_marks(int fd, const struct page_header *header, uint32_t first,
-                             uint32_t count, struct page_point *marks) {
+                             uint32_t count, struct page_mark *marks) {
     if ((uint64_t)first + count > header->mark_count)
         return FAIL(SEEDD_ERROR_ARGUMENT, "the page has only %u marks", header->mark_count);
     TRY(copy_out(fd, offsetof(struct page, marks) + first * sizeof *marks, marks,
                  count * sizeof *marks));
     for (uint32_t at = 0; at < count; at++) {
-        if (marks[at].stream >= header->stream_count || marks[at].count == 0)
+        if (marks[at].point.count == 0)
             return FAIL(SEEDD_ERROR_PROTOCOL, "mark %u of the page is damaged", first + at);
     }
     return SEEDD_OK;

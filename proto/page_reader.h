@@ -25,6 +25,9 @@ seedd_status page_read_stream(int fd, uint32_t index, struct page_stream *stream
 seedd_status page_read_recent(int fd, const struct page_header *header,
                               struct page_draw draws[static PAGE_RECENT_DRAWS], size_t *count);
 
+/* The rank's latest draw. Its serial is 0 if there is no whole record of it. */
+seedd_status page_read_latest(int fd, const struct page_header *header, struct page_draw *draw);
+
 /* `count` marks from `first` on, all below the header's mark_count. */
 seedd_status page_read_marks(int fd, const struct page_header *header, uint32_t first,
-                             uint32_t count, struct page_point *marks);
+                             uint32_t count, struct page_mark *marks);

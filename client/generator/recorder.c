@@ -1,3 +1,4 @@
+#define XXH_INLINE_ALL
 #include "client/generator/recorder.h"
 
 #include <errno.h>
@@ -6,9 +7,6 @@
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <unistd.h>
-
-#define XXH_INLINE_ALL
-#include <xxhash.h>
 
 #include "proto/error.h"
 
@@ -22,7 +20,8 @@ struct summary {
     uint8_t kind, dtype, ndim, flags;
 };
 
-_Static_assert(SEEDD_OFFSETS_PER_STEP == 1 << PAGE_STEP_SHIFT && SEEDD_MAX_DIMS == PAGE_DIMS,
+_Static_assert(SEEDD_OFFSETS_PER_STEP == 1 << PAGE_STEP_SHIFT && SEEDD_MAX_DIMS == PAGE_DIMS &&
+                   LIMIT_STREAMS == 1 << 18,
                "the page follows the public headers");
 
 static struct page *map_page(int fd) {
@@ -72,16 +71,32 @@ void recorder_add_stream(struct recorder *recorder, uint32_t index, uint32_t nam
     __atomic_store_n(&page->header.stream_count, index + 1, __ATOMIC_RELEASE);
 }
 
-static void add_mark(struct recorder *recorder, struct page_point point, unsigned flags) {
+static bool add_mark(struct recorder *recorder, const struct page_point *point, uint64_t steps) {
     uint32_t count = recorder->mark_count;
     unsigned thinnings =
         count < PAGE_EXACT_MARKS ? 0 : 1 + (count - PAGE_EXACT_MARKS) / PAGE_SPARSE_MARKS;
     uint64_t stride = UINT64_C(1) << 2 * thinnings;
-    if (count == PAGE_MARKS || (point.offset >> PAGE_STEP_SHIFT) % stride != 0)
-        return;
-    point.flags = flags;
-    recorder->page->marks[count] = point;
+    if (count == PAGE_MARKS || (point->offset >> PAGE_STEP_SHIFT) % stride != 0)
+        return false;
+    recorder->page->marks[count] = (struct page_mark){*point, steps};
     __atomic_store_n(&recorder->page->header.mark_count, ++recorder->mark_count, __ATOMIC_RELEASE);
+    return true;
+}
+
+__attribute__((noinline)) static void end_step(struct recorder *recorder, struct page_point *point,
+                                               uint64_t next_offset) {
+    struct page_stream *stream = &recorder->page->streams[point->stream];
+    struct page_mark *span = &recorder->page->marks[stream->latest_span % PAGE_MARKS];
+    uint64_t place = page_place(point->lap, point->offset);
+    if (span->steps > 0 && span->point.stream == point->stream &&
+        span->point.step_digest == point->step_digest &&
+        page_place(span->point.lap, span->point.offset) + span->steps == place)
+        span->steps++;
+    else if (add_mark(recorder, point, 1))
+        stream->latest_span = recorder->mark_count - 1;
+    point->past += page_steps_digest(point->step_digest, place, 1);
+    point->lap += next_offset < point->offset && point->lap < PAGE_LAST_LAP;
+    point->step_digest = point->count = point->rowless = 0;
 }
 
 static bool is_new(const struct page_point *point, uint64_t offset) {
@@ -90,20 +105,17 @@ static bool is_new(const struct page_point *point, uint64_t offset) {
 }
 
 static void move_point(struct recorder *recorder, struct page_point *point, uint64_t offset,
-                       uint64_t signature) {
+                       uint64_t signature, bool rows) {
     uint64_t step = offset >> PAGE_STEP_SHIFT;
-    if (step != point->offset >> PAGE_STEP_SHIFT && point->count != 0) {
-        add_mark(recorder, *point, PAGE_POINT_ENDS_STEP);
-        point->count = 0;
-        point->step_digest = 0;
-    }
+    if (step != point->offset >> PAGE_STEP_SHIFT && point->count != 0)
+        end_step(recorder, point, offset);
     /* Each signature holds its offset, so a sum is enough to tell orders apart. */
     point->offset = offset;
     point->step_digest += signature;
-    point->digest += signature;
+    point->rowless |= !rows;
     uint32_t count = ++point->count;
     if (count >= FIRST_MARK_INSIDE_STEP && count >> __builtin_ctz(count) < 8)
-        add_mark(recorder, *point, 0);
+        add_mark(recorder, point, 0);
     recorder->page->header.step = step;
 }
 
@@ -119,8 +131,8 @@ static uint64_t sign(const struct draw_request *request, const int64_t *shape, u
     bool rows = request->options.rows;
     /* No kind reads two of the fields that share a word. */
     uint64_t words[] = {
-        offset,
-        drawn->kind | (uint64_t)request->out->dtype << 8 | (uint64_t)rows << 16,
+        offset % SEEDD_OFFSETS_PER_STEP << 32 | (uint64_t)rows << 16 |
+            (uint64_t)request->out->dtype << 8 | drawn->kind,
         bits_of(drawn->low) ^ bits_of(drawn->mean_imaginary) ^ (uint64_t)drawn->integer_low,
         bits_of(drawn->high) ^ (uint64_t)drawn->integer_high,
         bits_of(drawn->mean) ^ bits_of(drawn->rate) ^ bits_of(drawn->p) ^ (rows ? 0 : drawn->n),
@@ -130,7 +142,7 @@ static uint64_t sign(const struct draw_request *request, const int64_t *shape, u
     /* A permutation's shape is only that of the slice. */
     if (!rows && drawn->kind != KIND_PERMUTATION) {
         for (int axis = 0; axis < request->out->ndim; axis++)
-            words[6] = (words[6] + (uint64_t)shape[axis] + 1) * XXH_PRIME64_1;
+            words[5] = (words[5] + (uint64_t)shape[axis] + 1) * XXH_PRIME64_1;
     }
     return XXH3_64bits(words, sizeof words);
 }
@@ -179,9 +191,10 @@ void recorder_draw(struct recorder *recorder, struct page_point *point,
     if (options->device_address) {
         flags |= PAGE_DRAW_DEVICE_ADDRESS;
         reach = 0;
+        recorder->page->streams[point->stream].undigested = 1;
     } else if (is_new(point, offset)) {
         flags |= PAGE_DRAW_NEW;
-        move_point(recorder, point, offset, sign(request, shape, offset));
+        move_point(recorder, point, offset, sign(request, shape, offset), options->rows);
     }
     struct summary summary = {out->device.type == SEEDD_HOST ? PAGE_DEVICE_HOST : out->device.index,
                               (uint8_t)request->distribution.kind, (uint8_t)out->dtype,

@@ -1,6 +1,7 @@
 #include "daemon/jobs/activity.h"
 
 #include <stdio.h>
+#include <time.h>
 
 #include "proto/error.h"
 #include "proto/page_reader.h"
@@ -14,13 +15,21 @@ struct stream_summary {
 
 static struct {
     Wire__Activity activity;
-    Wire__Draw last_draw;
     char fault[LIMIT_MESSAGE_BYTES];
     Wire__Stream *list[LIMIT_REPORTED_STREAMS];
-    /* The extra one is for the latest draw, if its stream is not listed. */
-    struct stream_summary streams[LIMIT_REPORTED_STREAMS + 1];
-    struct page_draw recent[PAGE_RECENT_DRAWS];
+    struct stream_summary latest, streams[LIMIT_REPORTED_STREAMS];
 } summary;
+
+Wire__Draw activity_describe_draw(struct page_draw *draw) {
+    Wire__Draw described = WIRE__DRAW__INIT;
+    described.kind = draw->kind;
+    described.dtype = draw->dtype;
+    described.shape = draw->shape;
+    described.n_shape = draw->ndim;
+    described.offset = draw->offset;
+    described.serial = draw->serial;
+    return described;
+}
 
 static seedd_status read_stream(int page, uint32_t index, struct stream_summary *into) {
     TRY(page_read_stream(page, index, &into->read, into->name));
@@ -34,24 +43,15 @@ static seedd_status read_stream(int page, uint32_t index, struct stream_summary 
     if (last->serial == 0)
         return SEEDD_OK;
 
-    Wire__Draw *draw = stream->last_draw = &into->last_draw;
-    wire__draw__init(draw);
-    stream->digest = last->point.digest;
-    draw->kind = last->kind;
-    draw->dtype = last->dtype;
-    draw->shape = last->shape;
-    draw->n_shape = last->ndim;
-    draw->offset = last->offset;
-    draw->serial = last->serial;
-    if (!summary.activity.last_draw || draw->serial > summary.last_draw.serial) {
-        summary.last_draw = *draw;
-        summary.last_draw.stream = into->name;
-        summary.activity.last_draw = &summary.last_draw;
-    }
+    const struct page_point *point = &last->point;
+    stream->digest = point->past + page_steps_digest(point->step_digest,
+                                                     page_place(point->lap, point->offset), 1);
+    into->last_draw = activity_describe_draw(last);
+    stream->last_draw = &into->last_draw;
     return SEEDD_OK;
 }
 
-static seedd_status read_page(int page, Wire__Activity *activity) {
+static seedd_status read_page(int page, uint32_t listed, Wire__Activity *activity) {
     struct page_header header;
     TRY(page_read_header(page, &header));
     activity->device = header.device;
@@ -59,22 +59,29 @@ static seedd_status read_page(int page, Wire__Activity *activity) {
     activity->draws = header.draws;
     activity->stream_count = header.stream_count;
     activity->streams = summary.list;
-    for (uint32_t at = 0; at < header.stream_count && at < LIMIT_REPORTED_STREAMS; at++) {
+    for (uint32_t at = 0; at < header.stream_count && at < listed; at++) {
         TRY(read_stream(page, at, &summary.streams[at]));
         summary.list[activity->n_streams++] = &summary.streams[at].stream;
     }
-    size_t count = 0;
-    if (header.stream_count > LIMIT_REPORTED_STREAMS)
-        TRY(page_read_recent(page, &header, summary.recent, &count));
-    if (count == 0)
+    struct page_draw draw;
+    TRY(page_read_latest(page, &header, &draw));
+    if (draw.serial == 0)
         return SEEDD_OK;
-    return read_stream(page, summary.recent[count - 1].point.stream,
-                       &summary.streams[LIMIT_REPORTED_STREAMS]);
+    struct stream_summary *latest = &summary.latest;
+    TRY(read_stream(page, draw.point.stream, latest));
+    latest->read.last = draw;
+    latest->last_draw = activity_describe_draw(&latest->read.last);
+    latest->last_draw.stream = latest->name;
+    activity->last_draw = &latest->last_draw;
+    return SEEDD_OK;
 }
 
-Wire__Activity *activity_read(int page) {
+Wire__Activity *activity_read(int page, uint32_t listed) {
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME, &now);
     wire__activity__init(&summary.activity);
-    if (read_page(page, &summary.activity) != SEEDD_OK) {
+    summary.activity.read_at_ms = now.tv_sec * 1000 + now.tv_nsec / 1000000;
+    if (read_page(page, listed, &summary.activity) != SEEDD_OK) {
         snprintf(summary.fault, sizeof summary.fault, "%s", seedd_error_message());
         summary.activity.fault = summary.fault;
     }

@@ -15,7 +15,15 @@ seedd_status history_add_run(uid_t uid, uint64_t key, Wire__Run *run, const Wire
 seedd_status history_save_run(const Wire__Run *run);
 seedd_status history_save_rank(uint64_t number, const Wire__Rank *rank);
 
-/* `*run` is NULL if there is none; the caller frees it. A `number` of 0 finds the latest. */
+/* Adds a piece of a rank's trace. The first replaces all that the rank had. Past
+ * LIMIT_RUN_TRACE_BYTES it fails, and past LIMIT_USER_TRACE_BYTES older runs lose theirs. */
+seedd_status history_save_trace(uint64_t number, const Wire__Trace *trace);
+
+/* `*trace` is NULL if there is none; the caller frees it. */
+seedd_status history_find_trace(uint64_t number, int32_t rank, uint64_t part, Wire__Trace **trace);
+
+/* `*run` is NULL if there is none; the caller frees it. A `number` of 0 finds the latest, and an
+ * empty `name` a run of any job. */
 seedd_status history_find_key(uid_t uid, uint64_t key, Wire__Run **run);
 seedd_status history_find_name(uid_t uid, const char *name, uint64_t number, Wire__Run **run);
 

@@ -232,6 +232,7 @@ static seedd_status restore_rank(void *stored, void *run, bool *more) {
     seedd_status status = run_add_rank(run, record->rank, &rank);
     if (status == SEEDD_OK) {
         rank->pid = record->pid;
+        rank->replaced = record->replaced;
         if (record->state != WIRE__RANK_STATE__RANK_RUNNING)
             rank->state = record->state;
     }

@@ -6,3 +6,4 @@
 seedd_status report_status(struct peer *peer);
 seedd_status report_jobs(struct peer *peer);
 seedd_status report_show(struct peer *peer, const Wire__Show *show);
+seedd_status report_trace(struct peer *peer, const Wire__Show *show);

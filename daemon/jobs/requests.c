@@ -44,6 +44,8 @@ static seedd_status dispatch(struct peer *peer, const Wire__Request *request,
         return report_status(peer);
     case WIRE__REQUEST__BODY_JOBS:
         return report_jobs(peer);
+    case WIRE__REQUEST__BODY_TRACE:
+        return report_trace(peer, request->trace);
     case WIRE__REQUEST__BODY_SHOW:
         return report_show(peer, request->show);
     default:

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "daemon/jobs/activity.h"
+#include "daemon/jobs/archive.h"
 #include "daemon/jobs/gather.h"
 #include "daemon/jobs/history.h"
 #include "daemon/log.h"
@@ -110,14 +111,19 @@ seedd_status rank_attach(struct rank *rank, int *page) {
 }
 
 Wire__Rank rank_describe(const struct rank *rank) {
+    return rank_describe_up_to(rank, LIMIT_REPORTED_STREAMS);
+}
+
+Wire__Rank rank_describe_up_to(const struct rank *rank, uint32_t streams) {
     Wire__Rank record = WIRE__RANK__INIT;
     record.rank = rank->number;
     record.state = rank->state;
     record.pid = rank->pid;
+    record.replaced = rank->replaced;
     if (rank->waiting_in)
         record.waiting_in = (char *)gather_purpose(rank->waiting_in);
     if (rank->page >= 0)
-        record.activity = activity_read(rank->page);
+        record.activity = activity_read(rank->page, streams);
     return record;
 }
 
@@ -135,6 +141,7 @@ static void save_rank(const struct rank *rank) {
 
 void rank_reconnect(struct rank *rank, struct peer *peer) {
     bool recorded_as_gone = rank->state != WIRE__RANK_STATE__RANK_UNKNOWN;
+    rank->replaced |= recorded_as_gone;
     rank_connect(rank, peer, WIRE__RANK_STATE__RANK_RUNNING);
     /* Or the next daemon would take it for dead. */
     if (recorded_as_gone)
@@ -165,11 +172,8 @@ void rank_disconnect(struct rank *rank, Wire__RankState state) {
     rank->peer->rank = NULL;
     rank->peer = NULL;
     gather_on_rank_gone(rank);
-    if (rank->page >= 0) {
-        close(rank->page);
-        user_refund(run->user, RESOURCE_DESCRIPTORS, 1);
-        rank->page = -1;
-    }
+    if (rank->page >= 0)
+        archive_rank(rank);
     if (--run->record->present == 0)
         end_run(run);
 }

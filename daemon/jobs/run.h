@@ -8,6 +8,7 @@ struct rank {
     int32_t number;
     Wire__RankState state;
     pid_t pid;
+    bool replaced;     /* its process is not the one that began the run */
     struct peer *peer; /* NULL unless it is joining or running */
     int page;          /* -1 until it is attached */
     Wire__Plan *plan;  /* what it asked for, while it is joining */
@@ -48,3 +49,6 @@ void rank_disconnect(struct rank *rank, Wire__RankState state);
 
 /* The result borrows from the rank, and from activity_read. */
 Wire__Rank rank_describe(const struct rank *rank);
+
+/* The same, listing at most `streams` of its streams. */
+Wire__Rank rank_describe_up_to(const struct rank *rank, uint32_t streams);

@@ -8,6 +8,7 @@
 #include <uv.h>
 
 #include "daemon/config.h"
+#include "daemon/jobs/archive.h"
 #include "daemon/log.h"
 #include "daemon/server/connection.h"
 #include "daemon/server/descriptors.h"
@@ -39,6 +40,8 @@ static void stop(void) {
     server.exit_when_idle = false;
     connections_stop();
     keeper_stop();
+    while (archive_continue())
+        continue;
     uv_walk(uv_default_loop(), close_handle, NULL);
     listeners_close(server.listeners);
 }

@@ -5,7 +5,13 @@
 #include "daemon/config.h"
 #include "daemon/store/database.h"
 #include "proto/error.h"
+#include "proto/limits.h"
 #include "proto/message.h"
+
+enum {
+    /* A user's traces are added up only when a run's grow past a multiple of this. */
+    TRACE_AUDIT_BYTES = 256 << 10
+};
 
 /* The statement's first parameter is the record. */
 static seedd_status write_record(struct query *query, const ProtobufCMessage *record) {
@@ -102,6 +108,58 @@ seedd_status history_save_run(const Wire__Run *run) {
     return write_record(&save, &run->base);
 }
 
+/* The statement takes a run's number and a value, and may give a number. */
+static seedd_status run_on_number(struct query *query, uint64_t number, int64_t value,
+                                  int64_t *result) {
+    TRY(query_start(query));
+    sqlite3_bind_int64(query->statement, 1, (int64_t)number);
+    sqlite3_bind_int64(query->statement, 2, value);
+    for (bool has_row = true; has_row;) {
+        TRY(query_next(query, &has_row));
+        if (has_row && result)
+            *result = sqlite3_column_int64(query->statement, 0);
+    }
+    return SEEDD_OK;
+}
+
+struct trace_addition {
+    uint64_t number;
+    const Wire__Trace *trace;
+};
+
+static seedd_status add_trace(void *context) {
+    static struct query clear = {.sql = "DELETE FROM traces WHERE run = ? AND rank = ?"};
+    static struct query insert = {.sql = "INSERT INTO traces (record, run, rank, part) "
+                                         "VALUES (?, ?, ?, ?)"};
+    static struct query count = {.sql = "SELECT trace_bytes + ?2 FROM runs WHERE number = ?1"};
+    static struct query expire = {
+        .sql = "DELETE FROM traces WHERE run != ?1 AND run IN (SELECT number FROM ("
+               "SELECT number, sum(trace_bytes) OVER (ORDER BY number DESC) AS total FROM runs "
+               "WHERE uid = (SELECT uid FROM runs WHERE number = ?1)) WHERE total > ?2)"};
+    const struct trace_addition *addition = context;
+    const Wire__Trace *trace = addition->trace;
+    uint64_t number = addition->number;
+    int64_t bytes = (int64_t)protobuf_c_message_get_packed_size(&trace->base);
+    int64_t total = 0;
+    if (trace->part == 0)
+        TRY(run_on_number(&clear, number, trace->rank, NULL));
+    TRY(run_on_number(&count, number, bytes, &total));
+    if (total > LIMIT_RUN_TRACE_BYTES)
+        return FAIL(SEEDD_ERROR_LIMIT, "a run's traces may have %d bytes", LIMIT_RUN_TRACE_BYTES);
+    TRY(query_start(&insert));
+    sqlite3_bind_int64(insert.statement, 2, (int64_t)number);
+    sqlite3_bind_int(insert.statement, 3, trace->rank);
+    sqlite3_bind_int64(insert.statement, 4, (int64_t)trace->part);
+    TRY(write_record(&insert, &trace->base));
+    if (total / TRACE_AUDIT_BYTES == (total - bytes) / TRACE_AUDIT_BYTES)
+        return SEEDD_OK;
+    return run_on_number(&expire, number, LIMIT_USER_TRACE_BYTES, NULL);
+}
+
+seedd_status history_save_trace(uint64_t number, const Wire__Trace *trace) {
+    return database_transact(false, add_trace, &(struct trace_addition){number, trace});
+}
+
 static seedd_status take_first(void *record, void *context, bool *more) {
     *(void **)context = record;
     *more = false;
@@ -119,8 +177,9 @@ seedd_status history_find_key(uid_t uid, uint64_t key, Wire__Run **run) {
 }
 
 seedd_status history_find_name(uid_t uid, const char *name, uint64_t number, Wire__Run **run) {
-    static struct query find = {.sql = "SELECT record, number FROM runs WHERE uid = ? AND name = ? "
-                                       "AND ? IN (0, number) ORDER BY number DESC"};
+    static struct query find = {
+        .sql = "SELECT record, number FROM runs WHERE uid = ? AND ? IN ('', name) "
+               "AND ? IN (0, number) ORDER BY number DESC"};
     *run = NULL;
     TRY(query_start(&find));
     sqlite3_bind_int64(find.statement, 1, uid);
@@ -138,6 +197,17 @@ seedd_status history_next_user(int64_t first, int64_t *uid) {
     *uid = found ? sqlite3_column_int64(find.statement, 0) : -1;
     sqlite3_reset(find.statement);
     return SEEDD_OK;
+}
+
+seedd_status history_find_trace(uint64_t number, int32_t rank, uint64_t part, Wire__Trace **trace) {
+    static struct query find = {
+        .sql = "SELECT record FROM traces WHERE run = ? AND rank = ? AND part = ?"};
+    *trace = NULL;
+    TRY(query_start(&find));
+    sqlite3_bind_int64(find.statement, 1, (int64_t)number);
+    sqlite3_bind_int(find.statement, 2, rank);
+    sqlite3_bind_int64(find.statement, 3, (int64_t)part);
+    return read_records(&find, &wire__trace__descriptor, take_first, trace);
 }
 
 seedd_status history_visit_runs(uid_t uid, history_visitor *visit, void *context) {

@@ -54,8 +54,8 @@ static struct page_stream shown(int rank) {
     return stream;
 }
 
-static struct page_point mark(int rank, uint32_t index) {
-    struct page_point point;
+static struct page_mark mark(int rank, uint32_t index) {
+    struct page_mark point;
     assert_ok(page_read_header(ranks[rank].fd, &header));
     assert_ok(page_read_marks(ranks[rank].fd, &header, index, 1, &point));
     return point;
@@ -147,13 +147,13 @@ Test(page, marks_give_the_first_step_that_differs) {
             draw(rank, uniform_request(), step * STEP + 1 + (rank == 1 && step == 1234));
         }
     }
-    for (uint32_t step = 1230; step < 1240; step++) {
-        struct page_point one = mark(0, step);
-        struct page_point other = mark(1, step);
-        cr_assert(one.offset / STEP == step && one.count == 2 && one.flags == PAGE_POINT_ENDS_STEP);
-        cr_assert_eq(one.step_digest == other.step_digest, step != 1234);
-        cr_assert_eq(one.digest == other.digest, step < 1234);
-    }
+    cr_assert(mark(0, 0).steps == 2999 && header.mark_count == 1);
+    cr_assert(mark(1, 0).steps == 1234 && header.mark_count == 3);
+    cr_assert(mark(1, 1).point.offset / STEP == 1234 && mark(1, 1).steps == 1);
+    uint64_t usual = mark(0, 0).point.step_digest;
+    cr_assert(mark(1, 1).point.step_digest != usual && mark(1, 2).point.step_digest == usual);
+    cr_assert_eq(mark(1, 1).point.past, page_steps_digest(usual, 0, 1234));
+    cr_assert_neq(shown(0).last.point.past, shown(1).last.point.past);
 }
 
 Test(page, a_rewind_is_digested_again) {
@@ -161,12 +161,14 @@ Test(page, a_rewind_is_digested_again) {
     draw(0, uniform_request(), 5 * STEP);
     draw(1, uniform_request(), 5 * STEP);
     cr_assert_eq(shown(0).last.point.step_digest, shown(1).last.point.step_digest);
+    cr_assert(shown(0).last.point.lap == 1 && shown(1).last.point.lap == 0);
 }
 
 Test(page, a_stream_that_never_seeks_has_marks_and_its_latest_draws) {
     for (int take = 0; take < 5000; take++)
         (void)try_take(ranks[0].stream, NULL);
-    cr_assert(mark(0, 0).count == 256 && mark(0, 1).count == 320 && mark(0, 16).count == 4096);
+    cr_assert(mark(0, 0).point.count == 256 && mark(0, 1).point.count == 320 &&
+              mark(0, 16).point.count == 4096);
     cr_assert_eq(header.mark_count, 17);
     size_t count;
     assert_ok(page_read_recent(ranks[0].fd, &header, recent, &count));
@@ -174,11 +176,11 @@ Test(page, a_stream_that_never_seeks_has_marks_and_its_latest_draws) {
     cr_assert(recent[0].offset == 5000 - count && recent[count - 1].offset == 4999);
 }
 
-Test(page, marks_thin_out_in_a_long_run) {
+Test(page, marks_thin_out_in_a_long_run_of_unlike_steps) {
     const uint64_t steps = PAGE_EXACT_MARKS + 4 * PAGE_SPARSE_MARKS + 100;
     for (uint64_t step = 0; step < steps; step++)
-        (void)try_take(ranks[0].stream, &(uint64_t){step * STEP});
-    cr_assert_eq(mark(0, PAGE_EXACT_MARKS + 1).offset / STEP, PAGE_EXACT_MARKS + 4);
+        (void)try_take(ranks[0].stream, &(uint64_t){step * STEP + step % 2});
+    cr_assert_eq(mark(0, PAGE_EXACT_MARKS + 1).point.offset / STEP, PAGE_EXACT_MARKS + 4);
     cr_assert_eq(header.mark_count, PAGE_EXACT_MARKS + PAGE_SPARSE_MARKS + 7);
 }
 
@@ -240,7 +242,7 @@ Test(page, false_counts_are_refused_and_fill_no_holes) {
     scribble(offsetof(struct page, header.mark_count), PAGE_MARKS);
     cr_assert_eq(fstat(ranks[0].fd, &before), 0);
     struct page_stream stream;
-    struct page_point point;
+    struct page_mark point;
     size_t count;
     int fd = ranks[0].fd;
     assert_ok(page_read_header(fd, &header));
