@@ -6,6 +6,8 @@
 
 #include <seedd/status.h>
 
+#define DATABASE_NAME "seedd.db"
+
 /* The path has the host's name in it, since homes are often shared between nodes. */
 seedd_status private_folder_choose(char path[static PATH_MAX]);
 

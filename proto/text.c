@@ -41,8 +41,11 @@ void text_append_ranks(struct text *text, const int32_t *ranks, size_t count) {
 static bool is_control(const unsigned char *character) {
     if (character[0] == 0xc2) /* U+0080 to U+009F */
         return character[1] < 0xa0;
-    if (character[0] == 0xe2) /* U+2028 to U+202E, and U+2066 to U+2069 */
-        return (character[1] == 0x80 && character[2] >= 0xa8 && character[2] <= 0xae) ||
+    if (character[0] == 0xd8) /* U+061C */
+        return character[1] == 0x9c;
+    if (character[0] == 0xe2) /* U+200E, U+200F, U+2028 to U+202E, and U+2066 to U+2069 */
+        return (character[1] == 0x80 && (character[2] == 0x8e || character[2] == 0x8f)) ||
+               (character[1] == 0x80 && character[2] >= 0xa8 && character[2] <= 0xae) ||
                (character[1] == 0x81 && character[2] >= 0xa6 && character[2] <= 0xa9);
     return character[0] < ' ' || character[0] == 0x7f || character[0] == '\\';
 }

@@ -11,7 +11,9 @@ enum exit_code {
     EXIT_FAILED = 1,
     EXIT_USAGE = 2,
     EXIT_NO_DAEMON = 3,
-    EXIT_NOT_FOUND = 4
+    EXIT_NOT_FOUND = 4,
+    EXIT_DIFFERENT = 5,
+    EXIT_INCOMPLETE = 6
 };
 
 struct invocation {
@@ -20,7 +22,8 @@ struct invocation {
     const char *user;   /* whose jobs an administrator asks about; NULL: one's own */
     bool json;
     int count;
-    char **words; /* the command's name, then its arguments */
+    char **words;             /* the command's name, then its arguments */
+    enum exit_code exit_code; /* for a command that succeeds */
 };
 
 struct command {
@@ -37,6 +40,10 @@ extern const struct command status_command;
 extern const struct command users_command;
 extern const struct command jobs_command;
 extern const struct command show_command;
+extern const struct command top_command;
+extern const struct command check_command;
+extern const struct command diff_command;
+extern const struct command metrics_command;
 extern const struct command draw_command;
 extern const struct command doctor_command;
 

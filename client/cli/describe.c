@@ -49,7 +49,7 @@ json_t *describe_run(const Wire__Run *run) {
     return object;
 }
 
-static json_t *describe_draw(const Wire__Draw *draw, const char *stream) {
+json_t *describe_draw(const Wire__Draw *draw, const char *stream) {
     if (!draw)
         return json_null();
     const char *dtype = draw->dtype < DTYPE_COUNT ? dtype_name(draw->dtype) : "unknown";
@@ -86,25 +86,31 @@ static json_t *describe_device(const Wire__Activity *activity) {
                                                 : json_sprintf("cuda:%d", activity->device);
 }
 
-json_t *describe_rank(const Wire__Rank *rank, const Wire__Plan *plan) {
+json_t *describe_rank(const Wire__Rank *rank, const Wire__Run *run) {
     static const char *const states[] = {"unknown", "joining", "running", "left", "dead"};
     static const Wire__Activity no_activity = WIRE__ACTIVITY__INIT;
     const Wire__Activity *activity = rank->activity ? rank->activity : &no_activity;
     const Wire__Draw *last = activity->last_draw;
     json_t *streams = json_array();
     for (size_t at = 0; at < activity->n_streams; at++)
-        json_array_append_new(streams, describe_stream(activity->streams[at], plan));
+        json_array_append_new(streams, describe_stream(activity->streams[at], run->plan));
 
     json_t *object = json_object();
     json_object_set_new(object, "rank", json_integer(rank->rank));
     json_object_set_new(object, "state", json_string(STATE_NAME(states, rank->state)));
     json_object_set_new(object, "pid", rank->pid ? json_integer(rank->pid) : json_null());
+    json_object_set_new(object, "replaced", json_boolean(rank->replaced));
     json_object_set_new(object, "waiting_in", output_text(rank->waiting_in));
     json_object_set_new(object, "device", describe_device(activity));
     json_object_set_new(object, "step",
                         rank->activity ? output_count(activity->step) : json_null());
     json_object_set_new(object, "draws",
                         rank->activity ? output_count(activity->draws) : json_null());
+    json_object_set_new(object, "mean_rate",
+                        output_rate((double)activity->draws,
+                                    (double)activity->read_at_ms / 1000 - (double)run->started));
+    json_object_set_new(object, "read_at_ms",
+                        rank->activity ? json_integer(activity->read_at_ms) : json_null());
     json_object_set_new(object, "last_draw", describe_draw(last, last ? last->stream : ""));
     json_object_set_new(object, "fault", output_text(activity->fault));
     json_object_set_new(object, "stream_count", json_integer(activity->stream_count));

@@ -9,7 +9,8 @@
 #include "proto/text.h"
 
 static const struct command *const commands[] = {
-    &status_command, &jobs_command, &show_command, &draw_command, &doctor_command, &users_command,
+    &status_command, &jobs_command,    &show_command, &top_command,    &check_command,
+    &diff_command,   &metrics_command, &draw_command, &doctor_command, &users_command,
 };
 static const size_t command_count = sizeof commands / sizeof(struct command *);
 
@@ -88,11 +89,12 @@ static seedd_status run(struct invocation *invocation) {
 
 int main(int count, char **words) {
     setlocale(LC_CTYPE, "");
-    seedd_status status = run(&(struct invocation){.count = count, .words = words});
+    struct invocation invocation = {.count = count, .words = words};
+    seedd_status status = run(&invocation);
     if ((fflush(stdout) != 0 || ferror(stdout)) && status == SEEDD_OK)
         status = FAIL(SEEDD_ERROR_SYSTEM, "cannot write the output: %s", strerror(errno));
     if (status == SEEDD_OK)
-        return EXIT_OK;
+        return (int)invocation.exit_code;
     struct text message = {0};
     text_append_escaped(&message, seedd_error_message());
     fprintf(stderr, "seedctl: %s\n", message.bytes);

@@ -1,6 +1,8 @@
 seedctl_sources = files(
   'admin.c',
   'ask.c',
+  'check.c',
+  'compare/explain.c',
   'describe.c',
   'draw.c',
   'draw_box.c',
@@ -13,13 +15,17 @@ seedctl_sources = files(
   'doctor.c',
   'jobs.c',
   'main.c',
+  'metrics.c',
   'output.c',
+  'runs.c',
   'show.c',
   'status.c',
+  'top.c',
   'users.c',
 )
+compare_sources = files('compare/compare.c', 'compare/course.c', 'compare/pair.c')
 seedctl_needs = [dependency('jansson'), dependency('smartcols')]
-seedctl = executable('seedctl', seedctl_sources,
+seedctl = executable('seedctl', seedctl_sources, compare_sources,
   dependencies: [client, seedctl_needs],
   install: true,
 )

@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <inttypes.h>
 #include <libsmartcols/libsmartcols.h>
+#include <math.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <time.h>
@@ -31,9 +32,26 @@ json_t *output_time(int64_t seconds) {
     return json_string(text);
 }
 
-void output_print_json(const json_t *value) {
-    json_dumpf(value, stdout, JSON_INDENT(2) | JSON_ENSURE_ASCII | JSON_ENCODE_ANY);
+json_t *output_rate(double events, double seconds) {
+    return seconds > 0 && events >= 0 ? json_real(round(events / seconds * 10) / 10) : json_null();
+}
+
+json_int_t output_integer(const json_t *object, const char *key) {
+    return json_integer_value(json_object_get(object, key));
+}
+
+static void print_json(const json_t *value, size_t layout) {
+    json_dumpf(value, stdout,
+               layout | JSON_ENSURE_ASCII | JSON_ENCODE_ANY | JSON_REAL_PRECISION(15));
     putchar('\n');
+}
+
+void output_print_json(const json_t *value) {
+    print_json(value, JSON_INDENT(2));
+}
+
+void output_print_json_line(const json_t *value) {
+    print_json(value, JSON_COMPACT);
 }
 
 static void append_scalar(struct text *cell, const json_t *value) {
@@ -42,7 +60,7 @@ static void append_scalar(struct text *cell, const json_t *value) {
     else if (json_is_integer(value))
         text_append(cell, "%" JSON_INTEGER_FORMAT, json_integer_value(value));
     else if (json_is_real(value))
-        text_append(cell, "%g", json_real_value(value));
+        text_append(cell, "%.15g", json_real_value(value));
     else if (json_is_boolean(value))
         text_append(cell, "%s", json_is_true(value) ? "yes" : "no");
 }

@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <libgen.h>
+#include <link.h>
 #include <signal.h>
 #include <spawn.h>
 #include <stdio.h>
@@ -32,13 +33,17 @@ static char library_path[PATH_MAX];
 /* At load time, since the loader may know the library by a path that a later chdir breaks. */
 __attribute__((constructor)) static void locate_library(void) {
     Dl_info library;
-    if (!dladdr(library_path, &library) || !realpath(library.dli_fname, library_path))
+    struct link_map *loaded;
+    /* A program that has the library linked in is loaded without a name. */
+    if (!dladdr1(library_path, &library, (void **)&loaded, RTLD_DL_LINKMAP) ||
+        !realpath(*loaded->l_name ? loaded->l_name : "/proc/self/exe", library_path))
         library_path[0] = '\0';
 }
 
 seedd_status private_daemon_find(char path[static PATH_MAX]) {
-    /* A wheel, the build tree, and an installed prefix. */
-    static const char *const places[] = {".", "../daemon", SEEDD_BINDIR_FROM_LIBDIR};
+    /* A wheel, the build tree (for the library and for seedctl), and an installed prefix. */
+    static const char *const places[] = {".", "../daemon", "../../daemon",
+                                         SEEDD_BINDIR_FROM_LIBDIR};
     char copy[PATH_MAX];
     const char *folder = dirname(memcpy(copy, library_path, sizeof copy));
     for (size_t at = 0; *library_path && at < sizeof places / sizeof *places; at++) {

@@ -9,6 +9,7 @@
 
 #include "proto/error.h"
 #include "proto/folder.h"
+#include "proto/private_folder.h"
 
 enum {
     /* For a daemon that is still exiting. */
@@ -160,7 +161,7 @@ static seedd_status prepare(const char *path) {
 seedd_status database_open(const char *folder) {
     TRY(folder_create(folder, 0700));
     char path[PATH_MAX + 16];
-    snprintf(path, sizeof path, "%s/seedd.db", folder);
+    snprintf(path, sizeof path, "%s/" DATABASE_NAME, folder);
     seedd_status status = prepare(path);
     if (status == SEEDD_OK)
         return SEEDD_OK;

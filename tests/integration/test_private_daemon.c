@@ -72,13 +72,15 @@ Test(private_daemon, it_exits_when_idle_and_the_next_one_has_its_history) {
     seedd_job_close(job);
     rank_finish(daemon);
     test_daemon.pid = 0;
-    cr_assert_eq(SEEDCTL("jobs").exit_code, 3);
+    cr_assert_eq(SEEDCTL("status").exit_code, 3);
     cr_assert_neq(access(in_folder("socket"), F_OK), 0);
 
     unlink(in_folder("seedd.conf"));
+    cr_assert_str_eq(json_at(seedctl_json("show", "test"), "state"), "ended");
+    adopt_daemon();
+    daemon_end(SIGTERM);
     cr_assert_eq(program_run((const char *[]){SEEDD_PROGRAM, "--private", NULL}).exit_code, 0);
     adopt_daemon();
-    cr_assert_str_eq(json_at(seedctl_json("show", "test"), "state"), "ended");
 }
 
 Test(private_daemon, a_killed_one_is_started_again_by_a_seek_or_a_join) {
@@ -95,8 +97,9 @@ Test(private_daemon, a_killed_one_is_started_again_by_a_seek_or_a_join) {
     adopt_daemon();
 }
 
-Test(private_daemon, none_starts_for_seedctl_or_because_a_named_daemon_is_down) {
+Test(private_daemon, none_starts_without_a_history_or_because_a_named_daemon_is_down) {
     cr_assert_eq(SEEDCTL("status").exit_code, 3);
+    cr_assert_eq(SEEDCTL("jobs").exit_code, 3);
     setenv("SEEDD_SOCKET", test_daemon.socket, 1);
     seedd_job *job;
     assert_fails(seedd_job_join(NULL, &job), SEEDD_ERROR_DAEMON, test_daemon.socket);
