@@ -36,7 +36,6 @@ static void release_page(const struct leftover *leftover) {
 static void finish(struct leftover *leftover) {
     TAILQ_REMOVE(&leftovers, leftover, queue);
     release_page(leftover);
-    user_refund(leftover->user, RESOURCE_CONNECTIONS, 1);
     user_release(leftover->user);
     free(leftover);
 }
@@ -67,8 +66,7 @@ void archive_rank(struct rank *rank) {
     if (replaced)
         finish(replaced);
     struct leftover *rest = store_piece(&first) ? malloc(sizeof *rest) : NULL;
-    /* It counts as a connection, which bounds the queue and keeps the user in memory. */
-    if (rest && user_charge(first.user, RESOURCE_CONNECTIONS, 1) == SEEDD_OK) {
+    if (rest && user_find(first.user->uid, &first.user) == SEEDD_OK) {
         *rest = first;
         TAILQ_INSERT_TAIL(&leftovers, rest, queue);
         archive_schedule();
