@@ -183,8 +183,6 @@ seedd_status seedd_generator_set_device(seedd_generator *generator, const seedd_
     seedd_device pin = device ? *device : (seedd_device){0};
     if ((unsigned)pin.type > SEEDD_CUDA || pin.index < 0)
         return FAIL(SEEDD_ERROR_ARGUMENT, "the device (%d, %d) is unknown", pin.type, pin.index);
-    if (generator->torch && pin.type != SEEDD_HOST)
-        return FAIL(SEEDD_ERROR_UNSUPPORTED, "the torch-cpu engine draws only into host memory");
     fork_block();
     quick_lock(generator->mutex);
     generator->pinned = device;
@@ -207,6 +205,7 @@ seedd_status seedd_generator_get_device(seedd_generator *generator, bool *pinned
 }
 
 seedd_status generator_draw_torch(seedd_generator *generator, const struct draw_request *request) {
+    TRY(position_check_device(generator, request->out->device));
     slow_lock(&generator->torch->mutex);
     seedd_status status = torch_engine_draw(generator->torch->engine, request);
     slow_unlock(&generator->torch->mutex);

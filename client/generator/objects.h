@@ -98,3 +98,6 @@ void stream_table_report_seek(struct stream_table *table);
 /* binding.c: the open tables, among which a NULL generator is resolved. */
 seedd_status binding_add(struct stream_table *table);
 void binding_remove(struct stream_table *table);
+
+/* Fails if the generator is pinned to another device. */
+seedd_status position_check_device(seedd_generator *generator, seedd_device device);

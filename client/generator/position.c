@@ -81,15 +81,26 @@ __attribute__((cold)) static seedd_status fail_device(const seedd_generator *gen
                 names[0], names[1]);
 }
 
-static inline seedd_status take_locked(seedd_generator *generator,
-                                       const struct draw_request *request, seedd_address *address) {
-    const struct position *position = &generator->position;
-    const seedd_draw_options *options = &request->options;
-    seedd_device device = request->out->device;
+static inline seedd_status check_device(const seedd_generator *generator, seedd_device device) {
     if (generator->pinned &&
         (device.type != generator->device.type ||
          (device.type != SEEDD_HOST && device.index != generator->device.index)))
         return fail_device(generator, device);
+    return SEEDD_OK;
+}
+
+seedd_status position_check_device(seedd_generator *generator, seedd_device device) {
+    quick_lock(generator->mutex);
+    seedd_status status = check_device(generator, device);
+    quick_unlock(generator->mutex);
+    return status;
+}
+
+static inline seedd_status take_locked(seedd_generator *generator,
+                                       const struct draw_request *request, seedd_address *address) {
+    const struct position *position = &generator->position;
+    const seedd_draw_options *options = &request->options;
+    TRY(check_device(generator, request->out->device));
 
     uint64_t offset = options->offset ? *options->offset : 0;
     if (!options->offset && !options->device_address)

@@ -60,7 +60,11 @@ int main(void) {
         draw_all(for_device, device, (seedd_device){SEEDD_CUDA, 0});
         REQUIRE(gpu_equals(device, host, sizeof host), "the values differ in round %d", round);
         check_refusals(for_device, device);
+        REQUIRE_OK(seedd_generator_set_device(for_device, &(seedd_device){SEEDD_CUDA, 0}));
     }
+    seedd_tensor on_host = {.data = host, .ndim = 1, .shape = {8}};
+    REQUIRE(seedd_generator_uniform(for_device, &on_host, 0, 1, NULL) == SEEDD_ERROR_ARGUMENT,
+            "a generator pinned to a GPU drew into host memory");
     REQUIRE_CUDA(cudaFree(device));
     seedd_generator_close(for_device);
     seedd_generator_close(for_host);
