@@ -14,7 +14,7 @@ struct work {
 
 static seedd_status send_routes(struct call *call, const struct route_plan *plan) {
     bool host = plan->host.list != plan->host.end;
-    if (host && !call->group.one_node)
+    if (host && !call->group.one_node && !job_lent(call->job))
         return FAIL(SEEDD_ERROR_UNSUPPORTED,
                     "tensor \"%s\" is in host memory and the group spans nodes, which needs a "
                     "transport lent by the caller; or move it to a GPU first",
@@ -22,7 +22,10 @@ static seedd_status send_routes(struct call *call, const struct route_plan *plan
     /* NCCL goes first: it is the one that can refuse, and then no tensor has changed. */
     if (plan->gpu.list != plan->gpu.end)
         TRY(nccl_send(call, plan->gpu));
-    return host ? shared_memory_send(call, plan->host) : SEEDD_OK;
+    if (!host)
+        return SEEDD_OK;
+    return call->group.one_node ? shared_memory_send(call, plan->host)
+                                : lent_send(call, plan->host);
 }
 
 static seedd_status broadcast(struct work *work) {

@@ -54,7 +54,7 @@ seedd_status call_begin(struct call *call, seedd_job *job, const char *purpose,
     /* With one axis there is no doubt who is waiting for this rank, whatever it asked for. */
     if (!call->group.ranks && axis_count == 1)
         TRY(group_create(job, &mesh->name, 1, &call->group));
-    return status;
+    return call->options.refusal ? FAIL(SEEDD_ERROR_ARGUMENT, "%s", call->options.refusal) : status;
 }
 
 static bool parts_equal(struct exchange_part a, struct exchange_part b) {

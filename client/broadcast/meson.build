@@ -5,6 +5,7 @@ client_sources += files(
   'communicator.c',
   'differences.c',
   'fingerprint.c',
+  'lent_transport.c',
   'manifest.c',
   'nccl.c',
   'nccl_library.c',

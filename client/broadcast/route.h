@@ -23,7 +23,7 @@ struct routes {
 
 /* Collective, and complete on every rank when it succeeds on one. */
 typedef seedd_status transport(struct call *call, struct routes routes);
-transport shared_memory_send, nccl_send;
+transport shared_memory_send, lent_send, nccl_send;
 
 struct route_plan {
     struct routes host, gpu;

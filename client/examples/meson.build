@@ -10,3 +10,8 @@ demo_sources = files(
 )
 demo_needs = [math, threads, dependency('zlib'), cuda_headers]
 demo = executable('seedd-demo', demo_sources, dependencies: [seedd, demo_needs, gpu_runtime])
+
+open_mpi = dependency('ompi-c', include_type: 'system', required: false)
+if open_mpi.found()
+  executable('seedd-mpi', 'mpi/lender.c', 'mpi/main.c', dependencies: [seedd, open_mpi])
+endif

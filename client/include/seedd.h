@@ -8,6 +8,7 @@
 #define SEEDD_H
 
 #include <seedd/broadcast.h>
+#include <seedd/collectives.h>
 #include <seedd/draw.h>
 #include <seedd/generator.h>
 #include <seedd/job.h>

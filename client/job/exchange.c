@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "client/job/job.h"
+#include "client/job/lent.h"
 #include "proto/error.h"
 #include "proto/gathered.h"
 #include "proto/name.h"
@@ -16,6 +17,7 @@
 /* Holds the block that a result's parts point into. */
 struct storage {
     Wire__Reply *reply;
+    void *lent_block;
     void *mapping;
     size_t mapping_bytes;
     struct exchange_part parts[];
@@ -109,20 +111,24 @@ seedd_status exchange_gather(seedd_job *job, const struct group *group, const ch
     *result = (struct exchange_result){.descriptor = -1};
     TRY(session_check_process(&job->session));
     TRY(name_check(purpose, "call's"));
-    if (mine.size > LIMIT_PART_BYTES)
+    bool lent = job->lent && !group->one_node;
+    if (!lent && mine.size > LIMIT_PART_BYTES)
         return FAIL(SEEDD_ERROR_LIMIT, "%s would exchange %zu bytes, above the limit of %d",
                     purpose, mine.size, LIMIT_PART_BYTES);
-    if (!group->one_node)
+    if (!lent && !group->one_node)
         return FAIL(SEEDD_ERROR_UNSUPPORTED,
-                    "%s needs ranks on other nodes, which this node's daemon cannot reach: use "
-                    "axes that stay within a node, or your framework's own collectives",
+                    "%s needs ranks on other nodes, which this node's daemon cannot reach: lend "
+                    "collectives when joining, or use axes that stay within a node",
                     purpose);
 
     struct storage *storage = calloc(1, sizeof *storage + group->size * sizeof *storage->parts);
     if (!storage)
         return FAIL(SEEDD_ERROR_MEMORY, "no memory for a group of %d ranks", group->size);
     result->storage = storage;
-    seedd_status status = gather_on_node(job, group, purpose, mine, descriptor, deadline, result);
+    seedd_status status =
+        lent ? lent_gather(job->lent, group, purpose, mine, deadline, storage->parts,
+                           &storage->lent_block)
+             : gather_on_node(job, group, purpose, mine, descriptor, deadline, result);
     if (status == SEEDD_OK)
         result->parts = storage->parts;
     else
@@ -139,6 +145,7 @@ void exchange_release(struct exchange_result *result) {
     if (storage->mapping)
         munmap(storage->mapping, storage->mapping_bytes);
     message_free(storage->reply);
+    free(storage->lent_block);
     free(storage);
     *result = (struct exchange_result){.descriptor = -1};
 }

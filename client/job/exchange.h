@@ -48,3 +48,6 @@ struct job_attachment {
     void (*release)(void *data);
 };
 struct job_attachment *job_broadcast_attachment(seedd_job *job);
+
+/* NULL unless the caller has lent collectives. */
+struct lent *job_lent(const seedd_job *job);

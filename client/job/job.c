@@ -5,6 +5,8 @@
 
 #include "client/generator/stream_table.h"
 #include "client/job/launcher.h"
+#include "client/job/lent.h"
+#include "client/job/lent_join.h"
 #include "client/options.h"
 #include "proto/error.h"
 
@@ -39,6 +41,7 @@ static seedd_status make_plan(seedd_job *job, const seedd_job_options *options) 
     plan.local_size = launch.local_size;
     plan.seed_given = options->seed != NULL;
     plan.seed = options->seed ? *options->seed : 0;
+    plan.lent = job->lent != NULL;
     plan.mesh = axis_list;
     plan.n_mesh = options->mesh ? options->axis_count : 1;
     for (size_t at = 0; at < plan.n_mesh && plan.n_mesh <= LIMIT_MESH_AXES; at++) {
@@ -55,10 +58,16 @@ static void on_seek(void *session) {
     session_keep_registered(session);
 }
 
-static seedd_status start(seedd_job *job, const seedd_job_options *options) {
+/* `lent_call` is NULL unless collectives are lent. */
+static seedd_status start(seedd_job *job, const seedd_job_options *options,
+                          struct call *lent_call) {
+    struct wait wait = job_wait(job, exchange_deadline(job, 0));
+    if (options->refusal)
+        return FAIL(SEEDD_ERROR_ARGUMENT, "%s", options->refusal);
     TRY(make_plan(job, options));
     TRY(endpoint_choose(options->socket, &job->session.endpoint));
-    struct wait wait = job_wait(job, exchange_deadline(job, 0));
+    if (lent_call)
+        TRY(lent_join_settle(lent_call));
     TRY(session_join(&job->session, job->plan, job->rank, options->replace, &wait));
     job->plan->seed = job->session.joined->joined->seed;
 
@@ -70,6 +79,20 @@ static seedd_status start(seedd_job *job, const seedd_job_options *options) {
                                          .context = &job->session};
     TRY(stream_table_create(&config, &job->streams));
     return session_attach(&job->session, stream_table_page(job->streams), &wait);
+}
+
+static seedd_status start_lent(seedd_job *job, seedd_job_options options) {
+    if (options.replace)
+        return FAIL(SEEDD_ERROR_UNSUPPORTED,
+                    "a rank cannot be replaced over lent collectives: start all ranks again");
+    TRY(lent_create(options.collectives, &job->lent));
+    if (options.world_size == 0) {
+        options.rank = options.collectives->rank;
+        options.world_size = options.collectives->world_size;
+    }
+    struct call call;
+    TRY(lent_join_begin(&call, job));
+    return lent_join_end(&call, start(job, &options, &call));
 }
 
 seedd_status seedd_job_join(const seedd_job_options *given, seedd_job **result) {
@@ -88,7 +111,8 @@ seedd_status seedd_job_join(const seedd_job_options *given, seedd_job **result) 
     job->interrupt.interrupted = options.interrupted;
     job->interrupt.context = options.interrupted_context;
     session_init(&job->session);
-    seedd_status status = start(job, &options);
+    seedd_status status =
+        options.collectives ? start_lent(job, options) : start(job, &options, NULL);
     if (status == SEEDD_OK)
         *result = job;
     else
@@ -106,6 +130,7 @@ void seedd_job_close(seedd_job *job) {
     if (job->streams)
         stream_table_close(job->streams);
     session_release(&job->session);
+    lent_destroy(job->lent);
     message_free(job->plan);
     free(job);
 }
@@ -175,4 +200,8 @@ void seedd_job_bind_thread(seedd_job *job) {
 
 struct job_attachment *job_broadcast_attachment(seedd_job *job) {
     return &job->broadcast;
+}
+
+struct lent *job_lent(const seedd_job *job) {
+    return job->lent;
 }

@@ -15,6 +15,7 @@ struct seedd_job {
     double timeout;
     struct wait interrupt; /* its deadline is unused */
     struct session session;
+    struct lent *lent;
     struct stream_table *streams;
     struct job_attachment broadcast;
 };

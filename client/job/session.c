@@ -39,6 +39,13 @@ static seedd_status connect_daemon(const struct session *session, bool may_start
     return endpoint_connect(&session->endpoint, wait, fd);
 }
 
+seedd_status session_reach(const struct session *session, const struct wait *wait) {
+    int fd;
+    TRY(connect_daemon(session, true, wait, &fd));
+    close(fd);
+    return SEEDD_OK;
+}
+
 /* For a daemon that was there, and may be restarting. */
 static seedd_status reconnect(const struct session *session, const struct wait *wait, int *fd) {
     double last_try = fmin(wait_now() + RESTART_SECONDS, wait->deadline - VERDICT_SECONDS);

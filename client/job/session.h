@@ -22,6 +22,9 @@ struct session {
 };
 
 void session_init(struct session *session);
+
+/* Succeeds if the daemon is there, and starts a private one. */
+seedd_status session_reach(const struct session *session, const struct wait *wait);
 seedd_status session_join(struct session *session, const Wire__Plan *plan, int32_t rank,
                           bool replace, const struct wait *wait);
 seedd_status session_attach(struct session *session, int page, const struct wait *wait);

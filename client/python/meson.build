@@ -10,6 +10,7 @@ endif
 native_sources = files(
   'native/array.c',
   'native/broadcast.c',
+  'native/collectives.c',
   'native/convert.c',
   'native/draw_call.c',
   'native/draw_options.c',
@@ -20,6 +21,7 @@ native_sources = files(
   'native/integers.c',
   'native/job.c',
   'native/module.c',
+  'native/refusal.c',
   'native/sampler.c',
   'native/seed.c',
   'native/slots.c',

@@ -7,6 +7,7 @@ import sys
 import tempfile
 import time
 import uuid
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 import pytest
@@ -42,19 +43,32 @@ def wait_for_listener(process, path):
     pytest.fail(f"the daemon is not listening; its exit status is {process.returncode}")
 
 
-@pytest.fixture(scope="session", autouse=True)
-def daemon():
-    """The socket of a daemon that all tests, and the processes they start, use by default."""
+@contextmanager
+def running_daemon():
     # pytest's own folders can be too long for a socket path.
-    with tempfile.TemporaryDirectory(dir="/tmp") as folder, pytest.MonkeyPatch.context() as patch:
+    with tempfile.TemporaryDirectory(dir="/tmp") as folder:
         path = f"{folder}/socket"
-        patch.setenv("SEEDD_SOCKET", path)
         with subprocess.Popen([PACKAGE / "seedd", "--socket", path, "--state-dir", folder]) as run:
             try:
                 wait_for_listener(run, path)
                 yield path
             finally:
                 run.terminate()
+
+
+@pytest.fixture(scope="session", autouse=True)
+def daemon():
+    """The socket of a daemon that all tests, and the processes they start, use by default."""
+    with running_daemon() as path, pytest.MonkeyPatch.context() as patch:
+        patch.setenv("SEEDD_SOCKET", path)
+        yield path
+
+
+@pytest.fixture(scope="session")
+def nodes():
+    """The sockets of four more daemons, which stand for the nodes of a cluster."""
+    with ExitStack() as stack:
+        yield [stack.enter_context(running_daemon()) for _ in range(4)]
 
 
 @pytest.fixture

@@ -6,6 +6,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include <seedd/collectives.h>
 #include <seedd/generator.h>
 #include <seedd/status.h>
 
@@ -36,6 +37,12 @@ typedef struct seedd_job_options {
     /* Asked several times a second during waits; true ends one with SEEDD_ERROR_INTERRUPTED. */
     bool (*interrupted)(void *context);
     void *interrupted_context;
+
+    /* Lets the job span nodes; it is copied. Every rank lends or none does. It also gives rank and
+     * world size, in place of the launcher. */
+    const seedd_collectives *collectives;
+    /* Why this rank cannot join. It fails with these words, as do all ranks that lend. */
+    const char *refusal;
 } seedd_job_options;
 
 /* Collective: returns once every rank has joined, or fails on every rank that did. The job becomes

@@ -6,6 +6,7 @@
 #include "array.h"
 #include "convert.h"
 #include "job.h"
+#include "refusal.h"
 
 struct held_array {
     struct array array;
@@ -76,50 +77,55 @@ static bool mark_all_changed(const struct named_arrays *arrays) {
     return true;
 }
 
-static bool run(PyObject *self, PyObject *items, PyObject *over_object, enum access access,
+struct arguments {
+    PyObject *list_items; /* is called here, so that the group hears of its failure too */
+    PyObject *over, *timeout, *communicator;
+};
+
+static bool run(PyObject *self, const struct arguments *in, enum access access,
                 seedd_broadcast_options *options) {
     struct axis_names over;
     struct named_arrays arrays = {0};
-    bool ok = axis_names_read(over_object, "over", &over) &&
-              open_all(&arrays, items, access, &options->cuda_stream) &&
-              (access == ACCESS_READ || mark_all_changed(&arrays));
-    options->over = over.names;
-    options->over_count = over.count;
-    seedd_job *job = ok ? job_begin_wait(self) : NULL;
+    PyObject *items = NULL;
+    bool ok = axis_names_read(in->over, "over", &over);
+    /* Axes that cannot be read must not pass for the default ones. */
+    options->over = ok ? over.names : NULL;
+    options->over_count = ok ? over.count : 1;
+    ok = ok && to_timeout(in->timeout, &options->timeout) &&
+         to_pointer(in->communicator, "nccl_comm", &options->nccl_comm) &&
+         (items = PyObject_CallNoArgs(in->list_items)) &&
+         open_all(&arrays, items, access, &options->cuda_stream) &&
+         (access == ACCESS_READ || mark_all_changed(&arrays));
+    struct refusal refusal;
+    options->refusal = refusal_begin(&refusal, !ok);
+    seedd_job *job = job_begin_wait(self);
     ok = job &&
          job_end_wait(self, access == ACCESS_READ
                                 ? seedd_job_verify(job, arrays.tensors, arrays.count, options)
                                 : seedd_job_broadcast(job, arrays.tensors, arrays.count, options));
+    refusal_end(&refusal);
     close_all(&arrays);
+    Py_XDECREF(items);
     axis_names_release(&over);
     return ok;
 }
 
 static PyObject *broadcast(PyObject *self, PyObject *arguments) {
-    PyObject *items = NULL;
-    PyObject *over = NULL;
-    PyObject *timeout = NULL;
-    PyObject *communicator = NULL;
+    struct arguments in;
     int force = 0;
-    if (!PyArg_ParseTuple(arguments, "O!OOpO", &PyTuple_Type, &items, &over, &timeout, &force,
-                          &communicator))
+    if (!PyArg_ParseTuple(arguments, "OOOpO", &in.list_items, &in.over, &in.timeout, &force,
+                          &in.communicator))
         return NULL;
     uint64_t sent = 0;
     seedd_broadcast_options options = {.size = sizeof options, .force = force, .bytes_sent = &sent};
-    bool ok = to_timeout(timeout, &options.timeout) &&
-              to_pointer(communicator, "nccl_comm", &options.nccl_comm) &&
-              run(self, items, over, ACCESS_WRITE, &options);
-    return ok ? PyLong_FromUnsignedLongLong(sent) : NULL;
+    return run(self, &in, ACCESS_WRITE, &options) ? PyLong_FromUnsignedLongLong(sent) : NULL;
 }
 
 static PyObject *verify(PyObject *self, PyObject *arguments) {
-    PyObject *items = NULL;
-    PyObject *over = NULL;
-    PyObject *timeout = NULL;
+    struct arguments in = {0};
     seedd_broadcast_options options = {.size = sizeof options};
-    return none_if(PyArg_ParseTuple(arguments, "O!OO", &PyTuple_Type, &items, &over, &timeout) &&
-                   to_timeout(timeout, &options.timeout) &&
-                   run(self, items, over, ACCESS_READ, &options));
+    return none_if(PyArg_ParseTuple(arguments, "OOO", &in.list_items, &in.over, &in.timeout) &&
+                   run(self, &in, ACCESS_READ, &options));
 }
 
 static PyObject *fingerprint(PyObject *Py_UNUSED(module), PyObject *object) {

@@ -3,13 +3,16 @@
 #include <pthread.h>
 
 #include "broadcast.h"
+#include "collectives.h"
 #include "convert.h"
 #include "generator.h"
 #include "module.h"
+#include "refusal.h"
 
 struct job {
     PyObject base;
     seedd_job *handle;
+    PyObject *collectives; /* what was lent, for as long as there is a handle */
     bool closed;           /* if a thread is waiting, that one closes the handle */
     PyThreadState *waiter; /* the thread inside a call that waits */
 };
@@ -34,6 +37,7 @@ static void close_handle(struct job *job) {
     seedd_job_close(job->handle);
     pthread_rwlock_unlock(&held);
     job->handle = NULL;
+    Py_CLEAR(job->collectives);
 }
 
 static bool check_open(const struct job *job) {
@@ -85,6 +89,8 @@ bool job_end_wait(PyObject *self, seedd_status status) {
 
 /* `axes` is a tuple of (name, size). The caller frees the mesh whatever this returns. */
 static bool read_mesh(PyObject *axes, seedd_axis **mesh, size_t *count) {
+    if (!axes)
+        return false;
     *count = (size_t)PyTuple_Size(axes);
     if (PyErr_Occurred())
         return false;
@@ -117,6 +123,7 @@ static PyObject *join(PyTypeObject *type, seedd_job_options *options) {
     struct job *job = (struct job *)PyType_GenericAlloc(type, 0);
     if (!job)
         return NULL;
+    job->collectives = options->collectives ? Py_NewRef(options->collectives->context) : NULL;
     options->interrupted = interrupted;
     options->interrupted_context = job;
     begin_wait(job);
@@ -127,25 +134,37 @@ static PyObject *join(PyTypeObject *type, seedd_job_options *options) {
 
 static PyObject *create(PyTypeObject *type, PyObject *arguments, PyObject *Py_UNUSED(keywords)) {
     struct {
-        PyObject *name, *seed, *mesh, *rank, *world_size, *timeout, *socket;
+        PyObject *name, *seed, *mesh, *rank, *world_size, *timeout, *socket, *collectives;
         int replace;
     } in;
-    if (!PyArg_ParseTuple(arguments, "OOOOOOOp:Job", &in.name, &in.seed, &in.mesh, &in.rank,
-                          &in.world_size, &in.timeout, &in.socket, &in.replace))
+    if (!PyArg_ParseTuple(arguments, "OOOOOOOpO:Job", &in.name, &in.seed, &in.mesh, &in.rank,
+                          &in.world_size, &in.timeout, &in.socket, &in.replace, &in.collectives))
         return NULL;
     uint64_t seed = 0;
+    PyObject *axes = NULL;
     seedd_axis *mesh = NULL;
     seedd_job_options options = {
         .size = sizeof options, .seed = given(in.seed) ? &seed : NULL, .replace = in.replace};
-    bool ok = to_optional_text(in.name, "name", &options.name) &&
+    seedd_collectives collectives;
+    if (given(in.collectives)) {
+        if (!collectives_read(in.collectives, &collectives))
+            return NULL;
+        options.collectives = &collectives;
+    }
+    bool ok = to_timeout(in.timeout, &options.timeout) &&
+              to_optional_text(in.name, "name", &options.name) &&
               (!given(in.seed) || to_uint64(in.seed, "seed", &seed)) &&
-              (!given(in.mesh) || read_mesh(in.mesh, &mesh, &options.axis_count)) &&
+              (!given(in.mesh) ||
+               read_mesh(axes = PyObject_CallNoArgs(in.mesh), &mesh, &options.axis_count)) &&
               read_rank(in.rank, in.world_size, &options) &&
-              to_timeout(in.timeout, &options.timeout) &&
               to_optional_text(in.socket, "socket", &options.socket);
     options.mesh = mesh;
-    PyObject *job = ok ? join(type, &options) : NULL;
+    struct refusal refusal;
+    options.refusal = refusal_begin(&refusal, !ok);
+    PyObject *job = join(type, &options);
+    refusal_end(&refusal);
     PyMem_Free(mesh);
+    Py_XDECREF(axes);
     return job;
 }
 

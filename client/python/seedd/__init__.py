@@ -1,5 +1,6 @@
 """One seed, the same random bits at any world size, on any device, after any restart."""
 
+from seedd._collectives import Collectives
 from seedd._error import Error
 from seedd._generator import Generator, Permutation
 from seedd._job import Job, join
@@ -20,6 +21,7 @@ from seedd._types import DrawOptions, Shard
 __all__ = [
     "FIRST_FILLER_ROW",
     "OFFSETS_PER_STEP",
+    "Collectives",
     "DrawOptions",
     "Error",
     "Generator",

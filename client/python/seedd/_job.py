@@ -1,8 +1,10 @@
 import os
 from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import NoReturn, Self
 
 from seedd import _native
+from seedd._collectives import Collectives, Lender
 from seedd._error import Error
 from seedd._types import Array, Shard
 
@@ -26,7 +28,7 @@ class Job(_native.Job):
         only ranks that hold the same piece exchange it. Arrays that already agree are sent only
         with `force`. Returns the bytes that the group sent.
         """
-        return self._broadcast(_named(arrays, shards), over, timeout, force, nccl_comm)
+        return self._broadcast(partial(_named, arrays, shards), over, timeout, force, nccl_comm)
 
     def verify(
         self,
@@ -37,7 +39,7 @@ class Job(_native.Job):
         timeout: float | None = None,
     ) -> None:
         """Collective. If the group's arrays differ, every rank's Error names rank and array."""
-        self._verify(_named(arrays, shards), over, timeout)
+        self._verify(partial(_named, arrays, shards), over, timeout)
 
     def __enter__(self) -> Self:
         return self
@@ -66,6 +68,12 @@ def _named(
     return tuple((name, array, shards.get(name)) for name, array in arrays.items())
 
 
+def _axes(mesh: Mapping[str, int]) -> tuple[tuple[str, int], ...]:
+    if not isinstance(mesh, Mapping):
+        raise TypeError(f"mesh must be a dict from axis name to size, not {type(mesh).__name__}")
+    return tuple(mesh.items())
+
+
 def join(
     name: str | None = None,
     seed: int | None = None,
@@ -76,15 +84,15 @@ def join(
     *,
     socket: str | os.PathLike[str] | None = None,
     replace: bool = False,
+    collectives: Collectives | None = None,
 ) -> Job:
     """Collective. Returns once every rank has joined, or fails on every rank that did.
 
     Name, rank and world size default to the launcher's. With no seed the daemon draws one and
     records it. The default mesh is one axis, "dp"; the last axis runs fastest. `replace` takes the
-    place of a dead rank in a live run.
+    place of a dead rank in a live run. Lent `collectives` let the job span nodes.
     """
-    if mesh is not None and not isinstance(mesh, Mapping):
-        raise TypeError(f"mesh must be a dict from axis name to size, not {type(mesh).__name__}")
-    axes = None if mesh is None else tuple(mesh.items())
-    path = None if socket is None else os.fspath(socket)
-    return Job(name, seed, axes, rank, world_size, timeout, path, replace)
+    axes = None if mesh is None else partial(_axes, mesh)
+    path = os.fspath(socket) if isinstance(socket, os.PathLike) else socket
+    lender = None if collectives is None else Lender(collectives)
+    return Job(name, seed, axes, rank, world_size, timeout, path, replace, lender)

@@ -1,8 +1,8 @@
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from enum import IntEnum
 from typing import Any, Literal, Self, TypeVar, Unpack
 
-from seedd import _generator
+from seedd import _collectives, _generator
 from seedd._types import Array, DrawOptions, Shard
 
 _A = TypeVar("_A")
@@ -91,12 +91,13 @@ class Job:
         cls,
         name: str | None,
         seed: int | None,
-        mesh: tuple[tuple[str, int], ...] | None,
+        mesh: Callable[[], tuple[tuple[str, int], ...]] | None,
         rank: int | None,
         world_size: int | None,
         timeout: float,
         socket: str | None,
         replace: bool,
+        lender: _collectives.Lender | None,
         /,
     ) -> Self: ...
     @property
@@ -119,7 +120,7 @@ class Job:
     def close(self) -> None: ...
     def _broadcast(
         self,
-        arrays: _NamedArrays,
+        arrays: Callable[[], _NamedArrays],
         over: str | Sequence[str],
         timeout: float | None,
         force: bool,
@@ -127,7 +128,11 @@ class Job:
         /,
     ) -> int: ...
     def _verify(
-        self, arrays: _NamedArrays, over: str | Sequence[str], timeout: float | None, /
+        self,
+        arrays: Callable[[], _NamedArrays],
+        over: str | Sequence[str],
+        timeout: float | None,
+        /,
     ) -> None: ...
 
 class Sampler:

@@ -11,7 +11,7 @@ from torch.utils.data import Dataset
 
 import seedd
 from seedd import Error, Job, Shard
-from seedd.torch import _ambient, _attach, _initialize, _names, _pipeline, _position, _state
+from seedd.torch import _ambient, _attach, _initialize, _lent, _names, _pipeline, _position, _state
 from seedd.torch._audit import Audit, Finding
 from seedd.torch._batch import Batch, checked_lengths, checked_rows, checked_step
 from seedd.torch._data import BatchSampler, SeededDataset
@@ -35,12 +35,13 @@ def init(
     name: str | None = None,
     strict: bool = False,
     timeout: float = 300,
+    lend: bool = True,
 ) -> "Rng":
     """Collective. Joins the job, and seeds PyTorch, NumPy and `random` for this rank.
 
     A mesh of several axes needs `data_axes`, the axes that split samples. `pipeline_axes` split
     layers; by default that is an axis named "pp". With `strict`, whatever `report` would list is
-    an error.
+    an error. Across nodes, torch.distributed is lent to the job unless `lend` is false.
     """
     place = join_arguments(mesh)
     sizes = place["mesh"] or {"dp": 0}
@@ -53,7 +54,7 @@ def init(
         data_axes = [axis for axis in sizes if axis not in pipeline_axes]
     data_axes = axis_names("data_axes", data_axes, sizes)
 
-    streams = Streams(partial(seedd.join, name, timeout=timeout, **place), seed)
+    streams = Streams(partial(_lent.join, name, lend=lend, timeout=timeout, **place), seed)
     job_mesh = Mesh.of(streams.job, data_axes, pipeline_axes)
     return Rng(Context(streams, job_mesh, Audit(strict), GraphInputs(streams)))
 
