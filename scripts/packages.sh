@@ -19,6 +19,6 @@ APT_BENCH=("${APT_DEVELOP[@]}")
 APT_DEB=("${APT_BUILD[@]}" build-essential debhelper jq scdoc)
 
 PIP_TORCH=(numpy torch)
-PIP_TEST=("${PIP_TORCH[@]}" paddlepaddle pytest scipy xxhash torchvision transformers)
+PIP_TEST=("${PIP_TORCH[@]}" paddlepaddle prometheus_client pytest scipy xxhash torchvision transformers)
 PIP_LINT=("${PIP_TORCH[@]}" mypy==2.5.0 ruff==0.17.8)
 PIP_BENCH=("${PIP_TORCH[@]}" mkl mkl-include torchvision transformers)

@@ -1,4 +1,6 @@
 integration_tests = [
+  'check',
+  'diff',
   'gather',
   'guards',
   'isolation',

@@ -1,0 +1,128 @@
+#include <signal.h>
+#include <stdio.h>
+
+#include "tests/support/script.h"
+
+TestSuite(diff, .init = daemon_start, .fini = daemon_stop, .timeout = 120);
+
+static json_t *diff(int exit_code, const char *first, const char *second) {
+    return answer_of(exit_code, "diff", first, second);
+}
+
+/* Initialises, then trains from step `first` to before `end`. Step `odd` goes otherwise. */
+static void train(int world_size, uint64_t first, uint64_t end, uint64_t odd) {
+    start_job(world_size);
+    for (int rank = 0; rank < world_size; rank++) {
+        DRAW(rank, "init", .steps = 1, .count = 4);
+        for (uint64_t step = first; step < end; step++) {
+            DRAW(rank, "early", step, 1, .count = 2, .rows = true);
+            DRAW(rank, "late", step, 1, .count = 2, .odd_at = step == odd ? 2 : 0, .rows = true);
+        }
+    }
+    end_job();
+}
+
+Test(diff, runs_of_other_sizes_agree_or_differ_also_after_a_restart) {
+    train(1, 0, 20, 99);
+    train(3, 0, 20, 99);
+    train(2, 0, 20, 13);
+    daemon_end(SIGKILL);
+    daemon_start();
+    json_t *found = diff(0, "1", "2");
+    assert_at(found, "verdict", "agree");
+    assert_at(found, "streams_compared", "3");
+    assert_at(found, "draws_agreed", "84");
+    found = diff(5, "2", "test");
+    assert_at(found, "difference_count", "1");
+    assert_at(found, "differences.0.stream", "late");
+    assert_at(found, "differences.0.step.text", "13");
+    assert_at(found, "differences.0.draw.text", "2");
+    assert_at(found, "differences.0.sides.1.run", "3");
+    cr_assert_eq(SEEDCTL("diff", "1", "9").exit_code, 4);
+    cr_assert_eq(SEEDCTL("diff", "3", "test").exit_code, 2);
+    cr_assert_eq(SEEDCTL("diff", "1").exit_code, 2);
+}
+
+Test(diff, a_shorter_or_resumed_run_agrees_only_in_part) {
+    train(1, 0, 20, 99);
+    train(1, 0, 10, 99);
+    train(1, 8, 20, 99);
+    train(1, 8, 20, 15);
+    json_t *found = diff(6, "1", "2");
+    assert_at(found, "not_compared.0.kind", "behind");
+    assert_at(found, "not_compared.0.step.text", "10");
+    found = diff(6, "1", "3");
+    assert_at(found, "not_compared.0.kind", "late");
+    assert_at(found, "draws_agreed", "52");
+    assert_at(diff(5, "1", "4"), "differences.0.step.text", "15");
+}
+
+Test(diff, another_seed_or_another_stream_is_a_difference) {
+    for (int run = 1; run <= 3; run++) {
+        job_seed = run == 3 ? 43 : 42;
+        start_job(1);
+        DRAW(0, .steps = 9, .count = 1);
+        DRAW(0, "added", 4, .steps = run == 2, .count = 1);
+        end_job();
+    }
+    json_t *found = diff(5, "1", "2");
+    assert_at(found, "differences.0.stream", "added");
+    assert_at(found, "differences.0.step.text", "4");
+    assert_at(diff(5, "1", "3"), "differences.0.kind", "keys");
+}
+
+Test(diff, what_was_not_compared_is_not_said_to_agree) {
+    for (int size = 1; size <= 4; size++) {
+        start_job(size);
+        for (int rank = 0; rank < size && size > 2; rank++)
+            DRAW(rank, .steps = 3, .count = 1, .varies = true);
+        end_job();
+    }
+    assert_at(diff(6, "1", "2"), "streams_compared", "0");
+    json_t *found = diff(6, "3", "4");
+    assert_at(found, "streams_compared", "3");
+    assert_at(found, "not_compared.0.kind", "unmatched");
+    assert_at(found, "not_compared.0.sides.0.ranks", "[3]");
+
+    start_job(3);
+    for (int rank = 0; rank < 3; rank++)
+        DRAW(rank, .steps = 3, .count = 1, .varies = true);
+    diff(0, "3", "5");
+    seedd_generator *stream;
+    assert_ok(seedd_job_stream(jobs[1], "noise", (const char *[]){"dp"}, 1, &stream));
+    struct draw_request in_graph = uniform_request();
+    in_graph.options.device_address = &(seedd_address){0};
+    assert_ok(generator_take(stream, &in_graph, &(seedd_address){0}));
+    seedd_generator_close(stream);
+    assert_at(diff(6, "3", "5"), "not_compared.0.kind", "undigested");
+    end_job();
+}
+
+Test(diff, traces_go_with_their_runs) {
+    daemon_end(SIGTERM);
+    daemon_start_with("history_runs = 2\n");
+    for (int run = 0; run < 3; run++)
+        train(1, 0, 3, 99);
+    diff(0, "2", "3");
+    cr_assert_eq(SEEDCTL("diff", "1", "3").exit_code, 4);
+}
+
+Test(diff, one_of_100000_streams_is_found_while_being_stored_and_afterwards) {
+    for (int run = 0; run < 2; run++) {
+        start_job(1);
+        for (int at = 0; at < 100000; at++) {
+            char name[64];
+            snprintf(name, sizeof name, "model.layers.%d.weight", at);
+            DRAW(0, name, .steps = 1, .count = 1, .odd_at = run && at == 77777);
+        }
+        end_job();
+    }
+    for (int look = 0; look < 2; look++) {
+        json_t *found = diff(5, "1", "2");
+        assert_at(found, "streams_compared", "100000");
+        assert_at(found, "difference_count", "1");
+        assert_at(found, "differences.0.stream", "model.layers.77777.weight");
+        daemon_end(SIGTERM);
+        daemon_start();
+    }
+}
