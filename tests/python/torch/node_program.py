@@ -64,6 +64,10 @@ def resumed():
     check_broadcast(rng)
     result = {"seed": rng.seed, "masks": masks_of_step(rng, rng.step)}
     torch.save(result, FOLDER / f"resumed-{RANK}.pt")
+    if RANK == 0:
+        with pytest.raises(seedd.Error, match="rank 1 did not answer") as caught:
+            rng.job.verify({})
+        assert caught.value.status == seedd.Status.PEER_LOST
     return rng
 
 
