@@ -18,6 +18,7 @@ struct config config = {
                     [RESOURCE_JOBS] = LIMIT_USER_JOBS,
                     [RESOURCE_QUEUED_BYTES] = LIMIT_USER_QUEUED_BYTES},
     .history_runs = LIMIT_USER_HISTORY_RUNS,
+    .history_bytes = LIMIT_USER_HISTORY_BYTES,
     .idle_seconds = 60,
 };
 
@@ -30,6 +31,7 @@ static const struct setting {
     [RESOURCE_JOBS] = {"user_jobs", &config.user_limits[RESOURCE_JOBS]},
     [RESOURCE_QUEUED_BYTES] = {"user_queued_bytes", &config.user_limits[RESOURCE_QUEUED_BYTES]},
     {"history_runs", &config.history_runs},
+    {"history_bytes", &config.history_bytes},
     {"idle_seconds", &config.idle_seconds},
 };
 
@@ -45,14 +47,29 @@ struct reading {
     int refused_line; /* the first one; this thread's error message says why */
 };
 
-/* inih would take an indented line as more of the previous value, and a long one as two. */
+/* inih would take an indented line as more of the previous value, a long one as two, a # after a
+ * value as part of it, and a file with CR line ends as one comment. */
+static seedd_status tidy_line(char *line, size_t length, char *into, int room) {
+    size_t end = strcspn(line, "\r");
+    if (end + strspn(line + end, "\r\n") != length)
+        return FAIL(SEEDD_ERROR_ARGUMENT, "save the file as UTF-8, with LF or CRLF line ends");
+    line[strcspn(line, "#;\r\n")] = '\0';
+    if (snprintf(into, room, "%s", line + strspn(line, " \t")) >= room)
+        return FAIL(SEEDD_ERROR_ARGUMENT, "the setting is longer than %d bytes", room - 1);
+    return SEEDD_OK;
+}
+
 static char *next_line(char *into, int room, void *context) {
     struct reading *reading = context;
-    if (reading->refused_line || getline(&reading->line, &reading->capacity, reading->file) < 0)
+    ssize_t length =
+        reading->refused_line ? -1 : getline(&reading->line, &reading->capacity, reading->file);
+    if (length < 0)
         return NULL;
     reading->line_number++;
-    snprintf(into, room, "%s", reading->line + strspn(reading->line, " \t"));
-    return into;
+    if (tidy_line(reading->line, length, into, room) == SEEDD_OK)
+        return into;
+    reading->refused_line = reading->line_number;
+    return NULL;
 }
 
 static seedd_status apply(const char *section, const char *key, const char *value) {
@@ -89,6 +106,8 @@ seedd_status config_read(const char *path) {
     fclose(reading.file);
     if (error)
         return FAIL(SEEDD_ERROR_SYSTEM, "cannot read %s: %s", path, strerror(error));
+    if (bad_line == 0)
+        bad_line = reading.refused_line;
     if (bad_line == 0)
         return SEEDD_OK;
     return FAIL(SEEDD_ERROR_ARGUMENT, "%s, line %d: %s", path, bad_line,

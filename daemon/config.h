@@ -20,6 +20,7 @@ struct config {
     uint64_t open_files; /* the process's limit */
     uint64_t user_limits[RESOURCE_COUNT];
     uint64_t history_runs;
+    uint64_t history_bytes;
     uint64_t idle_seconds; /* after which a private daemon exits */
 };
 

@@ -33,6 +33,7 @@ daemon_sources = files(
   'store/database.c',
   'store/history.c',
   'store/marks.c',
+  'store/quota.c',
 )
 
 seedd_daemon = executable('seedd', 'main.c', daemon_sources, dependencies: daemon_needs, install: true)

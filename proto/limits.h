@@ -33,6 +33,7 @@
 #define LIMIT_USER_JOBS 4096
 #define LIMIT_USER_QUEUED_BYTES (4LL << 30)
 #define LIMIT_USER_HISTORY_RUNS 1000
+#define LIMIT_USER_HISTORY_BYTES (2LL << 30)
 
 /* One user's pages in systemd's descriptor store, gather results that are still in use, and refused
  * descriptors whose close has not returned. */

@@ -6,15 +6,16 @@
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/syscall.h>
-#include <sys/time.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "proto/error.h"
 #include "proto/limits.h"
 
 enum {
-    TICK_MICROSECONDS = 10000
+    TICK_NANOSECONDS = 10000000
 };
 
 struct closing {
@@ -26,6 +27,7 @@ struct closing {
 };
 
 static struct closing *closings;
+static timer_t ticker;
 static bool guarding;
 
 /* Signal 0 sends nothing. Unlike fstat, this asks no file system. */
@@ -104,16 +106,19 @@ static void set_guard(bool on) {
     if (guarding == on)
         return;
     guarding = on;
-    struct timeval tick = {.tv_usec = on ? TICK_MICROSECONDS : 0};
-    setitimer(ITIMER_REAL, &(struct itimerval){tick, tick}, NULL);
+    struct timespec tick = {.tv_nsec = on ? TICK_NANOSECONDS : 0};
+    timer_settime(ticker, 0, &(struct itimerspec){tick, tick}, NULL);
+}
+
+seedd_status descriptors_guard_create(void) {
+    sigaction(SIGURG, &(struct sigaction){.sa_handler = on_tick, .sa_flags = SA_RESTART}, NULL);
+    struct sigevent event = {.sigev_notify = SIGEV_SIGNAL, .sigev_signo = SIGURG};
+    if (timer_create(CLOCK_MONOTONIC, &event, &ticker) != 0)
+        return FAIL(SEEDD_ERROR_SYSTEM, "cannot create a timer: %s", strerror(errno));
+    return SEEDD_OK;
 }
 
 void descriptors_guard_begin(void) {
-    static bool installed;
-    if (!installed)
-        sigaction(SIGALRM, &(struct sigaction){.sa_handler = on_tick, .sa_flags = SA_RESTART},
-                  NULL);
-    installed = true;
     set_guard(true);
 }
 

@@ -16,6 +16,7 @@ seedd_status descriptors_vet(uid_t uid, struct frame_extras *extras);
 seedd_status descriptors_check_user(uid_t uid);
 
 /* The kernel drops descriptors that were sent but not received inside the read or close that passes
- * them by, and only a signal cuts a linger short. So signals tick between these two calls. */
+ * them by, and only a signal cuts a linger short. So signals tick from begin to end. */
+seedd_status descriptors_guard_create(void);
 void descriptors_guard_begin(void);
 void descriptors_guard_end(void);

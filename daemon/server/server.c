@@ -103,6 +103,7 @@ static void accept_again(uv_timer_t *timer) {
 
 seedd_status server_run(struct listener listeners[static LISTENER_ROLES], bool exit_when_idle) {
     server.listeners = listeners;
+    TRY(descriptors_guard_create());
     server.exit_when_idle = exit_when_idle;
     uv_loop_t *loop = uv_default_loop();
     int error = loop ? 0 : UV_ENOMEM;

@@ -7,6 +7,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "daemon/store/quota.h"
 #include "proto/error.h"
 #include "proto/folder.h"
 #include "proto/private_folder.h"
@@ -155,7 +156,8 @@ static seedd_status prepare(const char *path) {
     TRY(inspect(&version));
     sqlite3_db_config(database, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 0, NULL);
     TRY(execute("PRAGMA journal_mode = WAL; PRAGMA foreign_keys = ON; PRAGMA temp_store = MEMORY"));
-    return database_transact(true, migrate, &version);
+    TRY(database_transact(true, migrate, &version));
+    return quota_start(database);
 }
 
 seedd_status database_open(const char *folder) {

@@ -4,6 +4,7 @@
 
 #include "daemon/config.h"
 #include "daemon/store/database.h"
+#include "daemon/store/quota.h"
 #include "proto/error.h"
 #include "proto/limits.h"
 #include "proto/message.h"
@@ -80,6 +81,7 @@ static seedd_status add(void *context) {
     static struct query insert = {
         .sql = "INSERT INTO runs (record, uid, name, key, live) VALUES (?, ?, ?, ?, ?)"};
     struct addition *addition = context;
+    TRY(quota_make_room(addition->uid));
     TRY(query_start(&insert));
     sqlite3_bind_int64(insert.statement, 2, addition->uid);
     sqlite3_bind_text(insert.statement, 3, addition->run->plan->name, -1, SQLITE_STATIC);

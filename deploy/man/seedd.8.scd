@@ -66,6 +66,10 @@ user's request fails and others are still served.
 *history_runs* = 1000
 	How many of the newest runs are kept, with their seeds.
 
+*history_bytes* = 2147483648
+	Bytes of their ranks' records. Past half of it, a new run drops the oldest
+	ended ones.
+
 *idle_seconds* = 60
 	How long a private daemon stays without a connection.
 

@@ -146,3 +146,54 @@ Test(isolation, gather_results_count_until_their_holder_lets_go) {
     rank_finish(rank_start(0, hoard_results, NULL));
     cr_assert(strstr(ADMIN("--json", "--user", "61234", "status").output, "\"queued_bytes\": 0"));
 }
+
+/* Each stream adds about 1,000 bytes to the rank's record. */
+static void run_with_streams(int count) {
+    seedd_job *job = rank_join(0, 1);
+    for (int at = 0; at < count; at++) {
+        char name[1001];
+        snprintf(name, sizeof name, "%01000d", at);
+        seedd_generator *stream;
+        require_ok(seedd_job_stream(job, name, NULL, 0, &stream));
+        seedd_generator_close(stream);
+    }
+    seedd_job_close(job);
+    seedctl_await("status", NULL, "jobs", "0");
+}
+
+static size_t count_runs(void) {
+    return json_array_size(seedctl_json("jobs", NULL));
+}
+
+Test(isolation, history_stays_within_a_users_bytes_also_across_a_restart) {
+    for (int start = 0; start < 2; start++) {
+        daemon_start_with("history_bytes = 100000");
+        for (int run = 0; run < 12; run++) {
+            run_with_streams(10);
+            if (start > 0 || run > 6)
+                cr_assert(count_runs() >= 3 && count_runs() <= 6, "%zu runs", count_runs());
+        }
+        daemon_end(SIGTERM);
+    }
+    daemon_start_with("history_bytes = 100000");
+    run_with_streams(200);
+    cr_assert_str_eq(json_at(seedctl_json("show", "test"), "ranks.0.state"), "unknown");
+}
+
+static void join_and_close_as_other_user(int rank, void *unused) {
+    (void)unused;
+    become_other_user();
+    seedd_job_close(rank_join(rank, 1));
+}
+
+Test(isolation, running_jobs_that_fill_the_history_refuse_only_their_user) {
+    need_root();
+    daemon_start_with("history_bytes = 100");
+    seedd_job *jobs[] = {rank_join(0, 1), rank_join(0, 1), NULL};
+    assert_fails(seedd_job_join(NULL, &jobs[2]), SEEDD_ERROR_STORAGE, "history_bytes = 100");
+    rank_finish(rank_start(0, join_and_close_as_other_user, NULL));
+    seedd_job_close(jobs[0]);
+    seedd_job_close(jobs[1]);
+    seedctl_await("status", NULL, "jobs", "0");
+    seedd_job_close(rank_join(0, 1));
+}

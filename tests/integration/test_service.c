@@ -100,7 +100,8 @@ Test(service, history_keeps_the_newest_runs_and_those_that_are_running) {
 }
 
 Test(service, a_configuration_may_have_a_bom_crlf_and_stray_spaces) {
-    daemon_start_with("\xef\xbb\xbf# limits\r\nhistory_runs=5\r\n\r\n \t user_jobs =  1 \r\n");
+    daemon_start_with(
+        "\xef\xbb\xbf# limits\r\nhistory_runs=5 # few\r\n\r\n \t user_jobs =  1 \r\n");
     seedd_job *first = rank_join(0, 1);
     seedd_job *second;
     assert_fails(seedd_job_join(NULL, &second), SEEDD_ERROR_LIMIT, "user_jobs = 1");
@@ -110,6 +111,7 @@ Test(service, a_configuration_may_have_a_bom_crlf_and_stray_spaces) {
 Test(service, a_bad_configuration_names_its_line) {
     static const char *const cases[][2] = {
         {"\nuser_job = 1\nwrong = 2", "line 2: unknown key \"user_job\""},
+        {"# note\ruser_jobs = 1\r", "line 1: save the file as UTF-8, with LF or CRLF"},
         {"user_jobs = -1", "line 1: user_jobs is \"-1\""},
         {"user_jobs = 4G", "line 1: user_jobs is \"4G\""},
         {"user_jobs = 99999999999999999999", "line 1: user_jobs is"},
