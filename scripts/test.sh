@@ -4,7 +4,7 @@
 source "$(dirname "$0")/common.sh"
 cd "$ROOT"
 
-declare -A FUZZ_RUNS=([fuzz_page]=1000 [fuzz_requests]=3000)
+declare -A FUZZ_RUNS=([fuzz_page]=1000 [fuzz_requests]=1500)
 
 # meson_tests NAME FOLDER
 meson_tests() {

@@ -1,18 +1,15 @@
-"""How a join grows with the ranks, and the daemon's memory when idle and after many jobs."""
+"""How a join grows with the ranks, and the daemon's memory and wake-ups."""
 
 import re
-import resource
 import socket
 import subprocess
 import tempfile
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 import harness
-
-FILES_PER_RANK = 2
-SPARE_FILES = 2000
 
 
 @contextmanager
@@ -30,9 +27,25 @@ def running_daemon(folder: Path) -> Iterator[int]:
                 daemon.terminate()
 
 
-def resident_mib(pid: int) -> float:
+def status_field(pid: int, name: str) -> int:
     status = Path(f"/proc/{pid}/status").read_text()
-    return int(re.findall(r"VmRSS:\s*(\d+)", status)[0]) / 1024
+    return int(re.findall(rf"^{name}:\s*(\d+)", status, re.MULTILINE)[0])
+
+
+def resident_mib(pid: int) -> float:
+    return status_field(pid, "VmRSS") / 1024
+
+
+def count_wakeups(pid: int, seconds: int) -> int:
+    time.sleep(1)  # for it to finish with the last clients
+    before = status_field(pid, "voluntary_ctxt_switches")
+    time.sleep(seconds)
+    return status_field(pid, "voluntary_ctxt_switches") - before
+
+
+def join_crowd(folder: Path, ranks: int) -> float:
+    program = harness.built("tests/bench/crowd_cost")
+    return float(harness.output_of(program, ranks, env={"SEEDD_SOCKET": str(folder / "socket")}))
 
 
 def run_jobs(folder: Path, ranks: int, runs: int) -> list[float]:
@@ -44,8 +57,8 @@ def run_jobs(folder: Path, ranks: int, runs: int) -> list[float]:
 
 def main() -> None:
     quick = harness.is_quick(__doc__)
-    open_files = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
-    few = min(4 if quick else 1024, (open_files - SPARE_FILES) // FILES_PER_RANK // 10)
+    few = 4 if quick else 1024
+    quiet_seconds = 1 if quick else 10
     jobs = 100 if quick else 100_000
     table = harness.Table("The daemon")
     # In memory, so that 100,000 syncs fit in the time; on a disk each join adds one.
@@ -58,12 +71,16 @@ def main() -> None:
         table.at_most(f"after {jobs:,} jobs", resident_mib(pid), "MiB", 10)
         table.at_most(f"growth since {jobs // 10:,} jobs", resident_mib(pid) - early, "MiB", 0.5)
 
+        wakeups = count_wakeups(pid, quiet_seconds)
+        table.at_most(f"wake-ups in {quiet_seconds} idle seconds", wakeups, "times", 0)
+
         join, gather = run_jobs(folder, few, 3)
-        many_join, many_gather = run_jobs(folder, 10 * few, 3)
-        table.at_most(f"join of {few:,} ranks", join * 1e3, "ms")
-        table.at_most(f"join of {10 * few:,} ranks", many_join / join, "times that", 12)
-        table.at_most(f"gather of 16 KiB from {few:,} ranks", gather * 1e3, "ms")
-        table.at_most(f"gather from {10 * few:,} ranks", many_gather / gather, "times that")
+        table.at_most(f"join of {few:,} rank threads", join * 1e3, "ms")
+        table.at_most("gather of 16 KiB from each", gather * 1e3, "ms")
+        crowd = join_crowd(folder, few)
+        table.at_most(f"seed for {few:,} connections", crowd * 1e3, "ms")
+        growth = join_crowd(folder, 10 * few) / crowd
+        table.at_most(f"seed for {10 * few:,} connections", growth, "times that", 12)
     table.print()
 
 

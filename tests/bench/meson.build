@@ -6,3 +6,4 @@ foreach name : bench_programs
   executable(name, name + '.c', dependencies: client)
 endforeach
 executable('join_cost', 'join_cost.c', dependencies: [client, harness])
+executable('crowd_cost', 'crowd_cost.c', dependencies: [client, harness])
