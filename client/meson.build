@@ -12,6 +12,7 @@ subdir('draw')
 subdir('generator')
 subdir('job')
 subdir('sampler')
+subdir('state')
 subdir('torch_cpu')
 
 # seedctl and the unit tests reach functions that the shared library hides.

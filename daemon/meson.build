@@ -11,12 +11,17 @@ daemon_sources = files(
   'jobs/activity.c',
   'jobs/archive.c',
   'jobs/block.c',
+  'jobs/errand.c',
   'jobs/gather.c',
   'jobs/join.c',
+  'jobs/lease.c',
   'jobs/marks.c',
+  'jobs/offsets.c',
+  'jobs/pool.c',
   'jobs/report.c',
   'jobs/requests.c',
   'jobs/run.c',
+  'jobs/state.c',
   'jobs/trace.c',
   'jobs/user.c',
   'jobs/verdict.c',
@@ -34,6 +39,7 @@ daemon_sources = files(
   'store/history.c',
   'store/marks.c',
   'store/quota.c',
+  'store/state.c',
 )
 
 seedd_daemon = executable('seedd', 'main.c', daemon_sources, dependencies: daemon_needs, install: true)

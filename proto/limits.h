@@ -15,8 +15,12 @@
 #define LIMIT_STREAMS (1 << 18)
 #define LIMIT_STREAM_NAME_BYTES (64 << 20)
 
-/* The lease names of one job and seed. */
+/* The lease names of one job and seed, and the bytes of all of a user's lease marks. */
 #define LIMIT_LEASE_NAMES (1 << 15)
+#define LIMIT_USER_MARK_BYTES (256 << 20)
+
+/* A job's saved state. It fits in a reply. */
+#define LIMIT_STATE_BYTES (60 << 20)
 
 /* A sampler's data set and global batch, in samples. */
 #define LIMIT_SAMPLER_SAMPLES (1LL << 60)

@@ -93,7 +93,7 @@ struct page_draw {
     uint64_t check;           /* page_draw_check */
 };
 
-/* `key` changes only when a job loads saved state; `varies` and the name never do. */
+/* `key`, and `varies` before the stream is opened, change only because a job loads saved state. */
 struct page_stream {
     uint32_t name_at; /* index into `names`; no NUL follows */
     uint16_t name_bytes;
@@ -117,7 +117,8 @@ struct page_header {
     uint64_t draws;
     uint32_t stream_count;
     uint32_t mark_count;
-    uint64_t unused[11];
+    uint64_t offsets_lost; /* it replaced a rank whose offsets nobody knew */
+    uint64_t unused[10];
 };
 
 struct page {

@@ -44,6 +44,8 @@ extern const struct command top_command;
 extern const struct command check_command;
 extern const struct command diff_command;
 extern const struct command metrics_command;
+extern const struct command export_command;
+extern const struct command forget_command;
 extern const struct command draw_command;
 extern const struct command doctor_command;
 

@@ -9,8 +9,9 @@
 #include "proto/text.h"
 
 static const struct command *const commands[] = {
-    &status_command, &jobs_command,    &show_command, &top_command,    &check_command,
-    &diff_command,   &metrics_command, &draw_command, &doctor_command, &users_command,
+    &status_command, &jobs_command, &show_command,    &top_command,
+    &check_command,  &diff_command, &metrics_command, &export_command,
+    &forget_command, &draw_command, &doctor_command,  &users_command,
 };
 static const size_t command_count = sizeof commands / sizeof(struct command *);
 

@@ -13,6 +13,8 @@ seedctl_sources = files(
   'draw_order.c',
   'draw_pieces.c',
   'doctor.c',
+  'export.c',
+  'forget.c',
   'jobs.c',
   'main.c',
   'metrics.c',

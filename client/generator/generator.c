@@ -6,7 +6,7 @@
 #include "proto/error.h"
 #include "proto/name.h"
 
-static struct position start_of(const seedd_generator *generator, uint64_t seed) {
+struct position position_start(const seedd_generator *generator, uint64_t seed) {
     struct key_axis axes[LIMIT_MESH_AXES];
     size_t count = 0;
     for (unsigned axis = 0; generator->varies >> axis; axis++) {
@@ -29,7 +29,7 @@ seedd_status generator_allocate(uint64_t seed, const char *name, struct stream_t
     made->mutex = &made->own_mutex;
     made->table = table;
     made->varies = varies;
-    made->position = start_of(made, seed);
+    made->position = position_start(made, seed);
     *generator = made;
     return SEEDD_OK;
 }
@@ -171,7 +171,7 @@ seedd_status seedd_generator_set_seed(seedd_generator *generator, uint64_t seed)
                     "the seed of \"%s\" is the job's: pass a seed when joining, or create a "
                     "generator of your own",
                     generator->name);
-    struct position start = start_of(generator, seed);
+    struct position start = position_start(generator, seed);
     TRY(position_begin_change(generator));
     generator->position = start;
     position_end_change(generator);

@@ -2,6 +2,7 @@ client_sources += files(
   'binding.c',
   'generator.c',
   'lock.c',
+  'offsets.c',
   'position.c',
   'recorder.c',
   'state.c',

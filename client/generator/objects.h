@@ -44,6 +44,8 @@ struct seedd_generator {
     _Atomic uint64_t handles;
     seedd_generator *next_in_bucket;
     struct page_point point;
+    bool dormant;         /* it came from saved state, and has not been opened since */
+    uint64_t saved_reach; /* where it starts if it is then opened with other axes */
 
     struct torch_part {
         pthread_mutex_t mutex;
@@ -65,6 +67,7 @@ struct stream_table {
 
     pthread_mutex_t index_mutex; /* guards this group */
     uint64_t seed;
+    bool offsets_lost; /* it replaced a rank whose offsets nobody knew */
     seedd_generator **buckets;
     uint32_t bucket_count, stream_count, name_bytes;
 
@@ -84,12 +87,25 @@ static inline seedd_status generator_check_result(const void *result, const char
 seedd_status generator_allocate(uint64_t seed, const char *name, struct stream_table *table,
                                 unsigned varies, seedd_generator **generator);
 
+struct position position_start(const seedd_generator *generator, uint64_t seed);
+
 /* position.c. A change between these two is whole in a forked child, and shows on the page. */
 seedd_status position_begin_change(seedd_generator *generator);
 void position_end_change(seedd_generator *generator);
 struct position position_of(seedd_generator *generator);
 
-/* stream_table.c */
+void position_enter_step(struct position *position, uint64_t step);
+
+/* Allows no advancing draw until the next seek or set_offset. */
+void position_hold(struct position *position);
+
+/* offsets.c: opens a dormant stream, under the table's index_mutex. */
+void stream_wake(seedd_generator *stream, unsigned varies);
+
+/* stream_table.c. The first two need the index_mutex. */
+seedd_generator *stream_table_look_up(const struct stream_table *table, const char *name);
+seedd_status stream_table_add(struct stream_table *table, const char *name, unsigned varies,
+                              seedd_generator **added);
 void stream_table_retain(struct stream_table *table);
 void stream_table_release(struct stream_table *table);
 seedd_generator *stream_table_find(struct stream_table *table, const char *name);

@@ -43,6 +43,11 @@ __attribute__((cold)) static seedd_status fail_exhausted(const seedd_generator *
             SEEDD_ERROR_EXHAUSTED,
             "the lease \"%s\" has %" PRIu64 " of its %" PRIu64 " offsets left: take another",
             generator->name, position->end - position->offset, position->end - position->first);
+    if (position->end == 0)
+        return FAIL(SEEDD_ERROR_STATE,
+                    "this rank replaced one whose offsets are unknown, so \"%s\" could repeat "
+                    "them: seek, set an offset, or load the job's state",
+                    generator->name);
     if (position->end == UINT64_MAX)
         return FAIL(SEEDD_ERROR_EXHAUSTED, "the offset of \"%s\" would overflow 64 bits",
                     generator->name);
@@ -180,10 +185,15 @@ void position_end_change(seedd_generator *generator) {
     fork_allow();
 }
 
-static void enter_step(struct position *position, uint64_t step) {
+void position_enter_step(struct position *position, uint64_t step) {
     position->bound = BOUND_STEP;
     position->offset = position->first = step * SEEDD_OFFSETS_PER_STEP;
     position->end = step < LAST_STEP ? position->first + SEEDD_OFFSETS_PER_STEP : UINT64_MAX;
+}
+
+void position_hold(struct position *position) {
+    position->bound = BOUND_STEP;
+    position->offset = position->first = position->end = 0;
 }
 
 seedd_status seedd_generator_set_offset(seedd_generator *generator, uint64_t offset) {
@@ -191,7 +201,7 @@ seedd_status seedd_generator_set_offset(seedd_generator *generator, uint64_t off
     TRY(position_begin_change(generator));
     struct position *position = &generator->position;
     if (position->bound == BOUND_STEP)
-        enter_step(position, offset / SEEDD_OFFSETS_PER_STEP);
+        position_enter_step(position, offset / SEEDD_OFFSETS_PER_STEP);
     seedd_status status = SEEDD_OK;
     if (offset < position->first || offset > position->end)
         status = fail_outside_lease(generator);
@@ -209,7 +219,7 @@ seedd_status seedd_generator_seek(seedd_generator *generator, uint64_t step) {
     TRY(position_begin_change(generator));
     bool lease = generator->position.bound == BOUND_LEASE;
     if (!lease)
-        enter_step(&generator->position, step);
+        position_enter_step(&generator->position, step);
     position_end_change(generator);
     if (lease)
         return FAIL(SEEDD_ERROR_UNSUPPORTED, "the lease \"%s\" has no steps", generator->name);

@@ -17,7 +17,7 @@ static seedd_generator **bucket_of(const struct stream_table *table, const char 
     return &table->buckets[XXH3_64bits(name, strlen(name)) & (table->bucket_count - 1)];
 }
 
-static seedd_generator *look_up(const struct stream_table *table, const char *name) {
+seedd_generator *stream_table_look_up(const struct stream_table *table, const char *name) {
     seedd_generator *stream = *bucket_of(table, name);
     while (stream && strcmp(stream->name, name) != 0)
         stream = stream->next_in_bucket;
@@ -58,8 +58,8 @@ static seedd_status grow(struct stream_table *table) {
     return SEEDD_OK;
 }
 
-static seedd_status add_stream(struct stream_table *table, const char *name, unsigned varies,
-                               seedd_generator **added) {
+seedd_status stream_table_add(struct stream_table *table, const char *name, unsigned varies,
+                              seedd_generator **added) {
     uint32_t name_bytes = (uint32_t)strlen(name);
     if (table->stream_count == LIMIT_STREAMS)
         return FAIL(SEEDD_ERROR_LIMIT, "a rank can have at most %d streams", LIMIT_STREAMS);
@@ -70,6 +70,8 @@ static seedd_status add_stream(struct stream_table *table, const char *name, uns
         TRY(grow(table));
     TRY(generator_allocate(table->seed, name, table, varies, added));
     seedd_generator *stream = *added;
+    if (table->offsets_lost)
+        position_hold(&stream->position);
     stream->shared = true;
     stream->mutex = &table->mutex;
     stream->owner = table->owner;
@@ -93,7 +95,8 @@ static seedd_status fill_table(struct stream_table *table,
             (struct key_axis){name, (uint64_t)config->coordinates[axis]};
     }
     TRY(recorder_open(&table->recorder));
-    TRY(add_stream(table, DEFAULT_STREAM, (1U << table->axis_count) - 1, &table->default_stream));
+    TRY(stream_table_add(table, DEFAULT_STREAM, (1U << table->axis_count) - 1,
+                         &table->default_stream));
     return binding_add(table);
 }
 
@@ -209,7 +212,9 @@ static seedd_status find_axes(const struct stream_table *table, const char *cons
 
 seedd_generator *stream_table_find(struct stream_table *table, const char *name) {
     slow_lock(&table->index_mutex);
-    seedd_generator *stream = look_up(table, name);
+    seedd_generator *stream = stream_table_look_up(table, name);
+    if (stream && stream->dormant)
+        stream = NULL;
     slow_unlock(&table->index_mutex);
     return stream;
 }
@@ -224,8 +229,10 @@ seedd_status stream_table_open(struct stream_table *table, const char *name,
     TRY(find_axes(table, varies, varies_count, &mask));
 
     slow_lock(&table->index_mutex);
-    seedd_generator *stream = look_up(table, name);
-    seedd_status status = stream ? SEEDD_OK : add_stream(table, name, mask, &stream);
+    seedd_generator *stream = stream_table_look_up(table, name);
+    seedd_status status = stream ? SEEDD_OK : stream_table_add(table, name, mask, &stream);
+    if (status == SEEDD_OK && stream->dormant)
+        stream_wake(stream, mask);
     slow_unlock(&table->index_mutex);
     TRY(status);
     if (stream->varies != mask)

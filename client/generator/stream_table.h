@@ -5,6 +5,8 @@
 #include <seedd/generator.h>
 #include <seedd/job.h>
 
+#include "proto/wire.pb-c.h"
+
 struct stream_table;
 
 struct stream_table_config {
@@ -34,6 +36,19 @@ seedd_status stream_table_open(struct stream_table *table, const char *name,
                                seedd_generator **generator);
 
 seedd_generator *stream_table_default(struct stream_table *table);
+
+/* The next four are only for the process that made the table, while it is open. The caller frees
+ * `*offsets`, also after a failure. */
+seedd_status stream_table_offsets(struct stream_table *table, Wire__Offsets **offsets);
+
+/* Adds the listed streams that are missing, unopened, so that restoring cannot fail. */
+seedd_status stream_table_prepare(struct stream_table *table, const Wire__Offsets *offsets);
+
+/* Takes the seed and offsets. Streams that are not listed start afresh. */
+void stream_table_restore(struct stream_table *table, const Wire__Offsets *offsets);
+
+/* Takes the seed, and keeps the offsets. */
+void stream_table_rekey(struct stream_table *table, uint64_t seed);
 
 /* NULL unbinds. */
 void stream_table_bind_thread(struct stream_table *table);

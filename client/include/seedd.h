@@ -12,6 +12,7 @@
 #include <seedd/draw.h>
 #include <seedd/generator.h>
 #include <seedd/job.h>
+#include <seedd/lease.h>
 #include <seedd/sampler.h>
 #include <seedd/seed.h>
 #include <seedd/slots.h>

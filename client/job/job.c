@@ -8,11 +8,8 @@
 #include "client/job/lent.h"
 #include "client/job/lent_join.h"
 #include "client/options.h"
+#include "client/state/job_state.h"
 #include "proto/error.h"
-
-enum {
-    DEFAULT_TIMEOUT_SECONDS = 300
-};
 
 static seedd_status adopt_plan(seedd_job *job, const Wire__Plan *plan) {
     job->plan = message_copy(&plan->base);
@@ -78,6 +75,7 @@ static seedd_status start(seedd_job *job, const seedd_job_options *options,
                                          .on_seek = on_seek,
                                          .context = &job->session};
     TRY(stream_table_create(&config, &job->streams));
+    TRY(job_state_start(job, options));
     return session_attach(&job->session, stream_table_page(job->streams), &wait);
 }
 
@@ -107,7 +105,7 @@ seedd_status seedd_job_join(const seedd_job_options *given, seedd_job **result) 
     seedd_job *job = calloc(1, sizeof *job);
     if (!job)
         return FAIL(SEEDD_ERROR_MEMORY, "no memory for a job");
-    job->timeout = options.timeout > 0 ? options.timeout : DEFAULT_TIMEOUT_SECONDS;
+    job->timeout = options.timeout > 0 ? options.timeout : WAIT_DEFAULT_SECONDS;
     job->interrupt.interrupted = options.interrupted;
     job->interrupt.context = options.interrupted_context;
     session_init(&job->session);
@@ -129,6 +127,7 @@ void seedd_job_close(seedd_job *job) {
     session_leave(&job->session);
     if (job->streams)
         stream_table_close(job->streams);
+    seedd_leases_close(job->leases);
     session_release(&job->session);
     lent_destroy(job->lent);
     message_free(job->plan);

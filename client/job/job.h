@@ -2,6 +2,7 @@
 #pragma once
 
 #include <seedd/job.h>
+#include <seedd/lease.h>
 
 #include "client/job/exchange.h"
 #include "client/job/session.h"
@@ -17,6 +18,7 @@ struct seedd_job {
     struct session session;
     struct lent *lent;
     struct stream_table *streams;
+    seedd_leases *leases;
     struct job_attachment broadcast;
 };
 

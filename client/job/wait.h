@@ -6,6 +6,10 @@
 
 #include <seedd/status.h>
 
+enum {
+    WAIT_DEFAULT_SECONDS = 300
+};
+
 /* A zeroed wait never blocks. */
 struct wait {
     double deadline; /* on wait_now's clock */

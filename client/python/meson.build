@@ -20,11 +20,13 @@ native_sources = files(
   'native/generator.c',
   'native/integers.c',
   'native/job.c',
+  'native/leases.c',
   'native/module.c',
   'native/refusal.c',
   'native/sampler.c',
   'native/seed.c',
   'native/slots.c',
+  'native/state.c',
 )
 subdir('seedd')
 

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "daemon/jobs/history.h"
+#include "daemon/jobs/lease.h"
 #include "daemon/jobs/verdict.h"
 #include "proto/error.h"
 #include "proto/message.h"
@@ -70,6 +71,7 @@ static seedd_status start(struct run *run, Wire__Joined *joined) {
     TRY(draw_from_system(&run->key));
     TRY(describe_start(run, joined));
     TRY(record_run(run, WIRE__RUN_STATE__RUN_RUNNING, WIRE__RANK_STATE__RANK_RUNNING));
+    leases_recall(run->user->uid, run->record->plan->name);
     for (size_t at = 0; at < run->rank_count; at++) {
         message_free(run->ranks[at]->plan);
         run->ranks[at]->plan = NULL;

@@ -45,7 +45,8 @@ struct mark_store {
     /* Sets `seed` to that of the job's latest run that started, or gives SEEDD_ERROR_NOT_FOUND. */
     void (*find_seed)(struct mark_call *call);
 
-    /* A run of the job has taken `seed` from saved state, and this node's history says so. */
+    /* A run of the job has taken `seed` from saved state, and this node's history says so. Each
+     * of the node's ranks may report it. */
     void (*note_seed)(struct mark_call *call);
 };
 

@@ -9,8 +9,10 @@
 struct peer {
     struct user *user;
     pid_t pid;
-    struct rank *rank; /* NULL unless it has joined, or is joining */
-    bool absent;       /* it stands in for a rank that has not come back since a restart */
+    struct rank *rank;     /* NULL unless it has joined, or is joining */
+    struct lessee *lessee; /* NULL unless it has asked for a lease */
+    struct errand *errand; /* NULL unless it waits for the mark store */
+    bool absent;           /* it stands in for a rank that has not come back since a restart */
 };
 
 /* Each request gets one reply, at once or later. Descriptors are borrowed; `extras` may be NULL. */
@@ -18,6 +20,9 @@ void peer_reply(struct peer *peer, const Wire__Reply *reply, const struct frame_
 
 /* Counts a memfd that the daemon has filled against the user, for as long as anyone holds it. */
 seedd_status peer_lend_memory(struct user *user, int memfd, uint64_t bytes);
+
+/* Ends the connection; requests_on_close follows later. */
+void peer_hang_up(struct peer *peer);
 
 /* Calls requests_on_deadline, unless the reply comes first. */
 void peer_set_deadline(struct peer *peer, uint64_t milliseconds);

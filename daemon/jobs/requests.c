@@ -2,7 +2,9 @@
 
 #include "daemon/jobs/gather.h"
 #include "daemon/jobs/join.h"
+#include "daemon/jobs/lease.h"
 #include "daemon/jobs/report.h"
+#include "daemon/jobs/state.h"
 #include "proto/error.h"
 
 static seedd_status check_role(const struct peer *peer, bool of_rank) {
@@ -40,6 +42,21 @@ static seedd_status dispatch(struct peer *peer, const Wire__Request *request,
     case WIRE__REQUEST__BODY_PROBE:
         TRY(check_role(peer, true));
         return gather_probe(peer->rank, request->probe);
+    case WIRE__REQUEST__BODY_LEASE:
+        TRY(check_role(peer, false));
+        return lease_request(peer, request->lease);
+    case WIRE__REQUEST__BODY_READ_MARKS:
+        return state_read_marks(peer, request->read_marks);
+    case WIRE__REQUEST__BODY_RAISE_MARKS:
+        return state_raise_marks(peer, request->raise_marks);
+    case WIRE__REQUEST__BODY_ADOPT:
+        return state_adopt_seed(peer, request->adopt);
+    case WIRE__REQUEST__BODY_INHERIT:
+        return state_inherit(peer, request->inherit);
+    case WIRE__REQUEST__BODY_EXPORT_RUN:
+        return state_export(peer, request->export_run);
+    case WIRE__REQUEST__BODY_FORGET:
+        return state_forget(peer, request->forget);
     case WIRE__REQUEST__BODY_STATUS:
         return report_status(peer);
     case WIRE__REQUEST__BODY_JOBS:
@@ -67,6 +84,7 @@ void requests_on_deadline(struct peer *peer) {
 }
 
 void requests_on_close(struct peer *peer, bool stopping) {
+    lease_on_close(peer);
     if (!peer->rank)
         return;
     if (peer->rank->state == WIRE__RANK_STATE__RANK_JOINING)

@@ -147,6 +147,10 @@ void peer_reply(struct peer *peer, const Wire__Reply *reply, const struct frame_
         shutdown(connection->fd, SHUT_RDWR);
 }
 
+void peer_hang_up(struct peer *peer) {
+    shutdown(((struct connection *)peer)->fd, SHUT_RDWR);
+}
+
 static void on_deadline(uv_timer_t *timer) {
     requests_on_deadline(timer->data);
 }

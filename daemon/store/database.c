@@ -14,7 +14,8 @@
 
 enum {
     /* For a daemon that is still exiting. */
-    LOCK_WAIT_MS = 2000
+    LOCK_WAIT_MS = 2000,
+    CHECKPOINT_PAGES = 1000
 };
 
 /* Entry i takes the schema from version i to i + 1. Add entries; never edit one. */
@@ -34,6 +35,13 @@ static const char *const migrations[] = {
     "CREATE TABLE marks (uid INTEGER NOT NULL, job TEXT NOT NULL, seed INTEGER NOT NULL,"
     "  lease TEXT NOT NULL, mark INTEGER NOT NULL, PRIMARY KEY (uid, job, seed, lease))"
     "  WITHOUT ROWID;"
+    "CREATE TABLE mark_bytes (uid INTEGER PRIMARY KEY, bytes INTEGER NOT NULL);"
+    "CREATE TRIGGER mark_added AFTER INSERT ON marks BEGIN INSERT INTO mark_bytes"
+    "  VALUES (new.uid, 32 + length(CAST(new.job || new.lease AS BLOB)))"
+    "  ON CONFLICT (uid) DO UPDATE SET bytes = bytes + excluded.bytes; END;"
+    "CREATE TRIGGER mark_deleted AFTER DELETE ON marks BEGIN UPDATE mark_bytes"
+    "  SET bytes = bytes - 32 - length(CAST(old.job || old.lease AS BLOB)) WHERE uid = old.uid; "
+    "END;"
     "CREATE TABLE offsets (run INTEGER NOT NULL REFERENCES runs ON DELETE CASCADE,"
     "  rank INTEGER NOT NULL, record BLOB NOT NULL, PRIMARY KEY (run, rank));"
     "CREATE TABLE ranks (run INTEGER NOT NULL REFERENCES runs ON DELETE CASCADE,"
@@ -43,7 +51,12 @@ static const int schema_version = sizeof migrations / sizeof *migrations;
 
 static sqlite3 *database;
 
+/* The kernel may drop the pages of a failed sync, and a killed daemon may have left some unsynced.
+ * Recovery stops at such a hole in the log, so nothing durable may be written after it. */
+static bool log_in_doubt;
+
 static seedd_status failure(void) {
+    log_in_doubt |= sqlite3_errcode(database) == SQLITE_IOERR;
     if (sqlite3_errcode(database) == SQLITE_BUSY)
         return FAIL(SEEDD_ERROR_STORAGE, "another daemon is using the database");
     return FAIL(SEEDD_ERROR_STORAGE, "the daemon's database failed: %s", sqlite3_errmsg(database));
@@ -88,9 +101,27 @@ seedd_status query_next_record(struct query *query, const ProtobufCMessageDescri
     return FAIL(SEEDD_ERROR_STORAGE, "the daemon cannot read a record of its database");
 }
 
+/* In place of SQLite's own checkpoints, which keep their failures to themselves. */
+static int after_commit(void *unused, sqlite3 *connection, const char *name, int log_pages) {
+    (void)unused;
+    if (log_pages >= CHECKPOINT_PAGES && sqlite3_wal_checkpoint(connection, name) != SQLITE_OK)
+        log_in_doubt = true;
+    return SQLITE_OK;
+}
+
+static seedd_status begin(bool durable) {
+    if (durable && log_in_doubt) {
+        if (sqlite3_wal_checkpoint_v2(database, NULL, SQLITE_CHECKPOINT_TRUNCATE, NULL, NULL))
+            return failure();
+        log_in_doubt = false;
+    }
+    return execute(durable ? "PRAGMA synchronous = FULL; BEGIN" : "BEGIN");
+}
+
 seedd_status database_transact(bool durable, seedd_status (*work)(void *context), void *context) {
-    TRY(execute(durable ? "PRAGMA synchronous = FULL; BEGIN" : "BEGIN"));
-    seedd_status status = work(context);
+    seedd_status status = begin(durable);
+    if (status == SEEDD_OK)
+        status = work(context);
     if (status == SEEDD_OK)
         status = execute("COMMIT");
     if (!sqlite3_get_autocommit(database))
@@ -156,6 +187,8 @@ static seedd_status prepare(const char *path) {
     TRY(inspect(&version));
     sqlite3_db_config(database, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 0, NULL);
     TRY(execute("PRAGMA journal_mode = WAL; PRAGMA foreign_keys = ON; PRAGMA temp_store = MEMORY"));
+    sqlite3_wal_hook(database, after_commit, NULL);
+    log_in_doubt = version > 0;
     TRY(database_transact(true, migrate, &version));
     return quota_start(database);
 }

@@ -14,7 +14,8 @@ static seedd_status start(struct query *query, const struct mark_call *call, con
     TRY(query_start(query));
     sqlite3_stmt *statement = query->statement;
     sqlite3_bind_int64(statement, 1, call->uid);
-    sqlite3_bind_text(statement, 2, call->job, -1, SQLITE_STATIC);
+    if (sqlite3_bind_parameter_count(statement) > 1)
+        sqlite3_bind_text(statement, 2, call->job, -1, SQLITE_STATIC);
     if (sqlite3_bind_parameter_count(statement) > 2)
         sqlite3_bind_int64(statement, 3, (int64_t)call->seed);
     if (lease)
@@ -40,7 +41,8 @@ static seedd_status get_mark(const struct mark_call *call, const char *lease, ui
 }
 
 static seedd_status put_mark(const struct mark_call *call, const char *lease, uint64_t mark) {
-    static struct query put = {.sql = "REPLACE INTO marks VALUES (?, ?, ?, ?, ?)"};
+    static struct query put = {.sql = "INSERT INTO marks VALUES (?, ?, ?, ?, ?) ON CONFLICT (uid, "
+                                      "job, seed, lease) DO UPDATE SET mark = excluded.mark"};
     TRY(start(&put, call, lease));
     sqlite3_bind_int64(put.statement, 5, (int64_t)mark);
     return query_next(&put, &(bool){false});
@@ -56,13 +58,26 @@ static seedd_status count_marks(const struct mark_call *call, uint64_t *count) {
     return SEEDD_OK;
 }
 
+/* Marks never expire, so new ones are refused instead. */
+static seedd_status check_room(const struct mark_call *call) {
+    static struct query size = {.sql = "SELECT bytes FROM mark_bytes WHERE uid = ?"};
+    uint64_t bytes;
+    TRY(ask(&size, call, NULL, &bytes));
+    if (bytes > LIMIT_USER_MARK_BYTES)
+        return FAIL(SEEDD_ERROR_LIMIT,
+                    "UID %u would pass the limit of %d bytes of lease marks: drop those of old "
+                    "jobs with `seedctl forget --marks`",
+                    call->uid, LIMIT_USER_MARK_BYTES);
+    return count_marks(call, &(uint64_t){0});
+}
+
 static seedd_status reserve_block(void *context) {
     struct mark_call *call = context;
     uint64_t mark;
     TRY(get_mark(call, call->lease, &mark));
     TRY(mark_call_place(call, mark));
     TRY(put_mark(call, call->lease, call->end));
-    return mark > 0 ? SEEDD_OK : count_marks(call, &(uint64_t){0});
+    return mark > 0 ? SEEDD_OK : check_room(call);
 }
 
 static void reserve(struct mark_call *call) {
@@ -78,7 +93,7 @@ static seedd_status lift_marks(void *context) {
         if (wanted->end > mark)
             TRY(put_mark(call, wanted->lease, wanted->end));
     }
-    return count_marks(call, &(uint64_t){0});
+    return check_room(call);
 }
 
 static void raise_marks(struct mark_call *call) {

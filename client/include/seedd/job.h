@@ -69,6 +69,19 @@ seedd_status seedd_job_stream(seedd_job *job, const char *name, const char *cons
 /* The rank's default generator, which varies over every axis. The job owns it. */
 seedd_generator *seedd_job_generator(seedd_job *job);
 
+/* Collective. The seed, each stream's offsets and the lease marks, the same bytes on every rank. It
+ * fails if ranks that share a key stand at different offsets. The caller frees `*state` with free.
+ */
+seedd_status seedd_job_save_state(seedd_job *job, void **state, size_t *size);
+
+/* Collective. Resumes at any world size or mesh; open streams follow. It replaces a drawn seed, and
+ * refuses a given one that differs. Coordinates that are new start past every used offset. */
+seedd_status seedd_job_load_state(seedd_job *job, const void *state, size_t size);
+
+/* Only the seed's part of loading, for this rank alone: streams get new keys and keep their
+ * offsets. Every rank must adopt the same seed. */
+seedd_status seedd_job_adopt_seed(seedd_job *job, uint64_t seed);
+
 /* Makes `job` the rank whose default generator this thread uses. A process with one job needs no
  * binding. NULL unbinds. */
 void seedd_job_bind_thread(seedd_job *job);

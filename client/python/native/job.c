@@ -6,8 +6,10 @@
 #include "collectives.h"
 #include "convert.h"
 #include "generator.h"
+#include "leases.h"
 #include "module.h"
 #include "refusal.h"
+#include "state.h"
 
 struct job {
     PyObject base;
@@ -15,6 +17,7 @@ struct job {
     PyObject *collectives; /* what was lent, for as long as there is a handle */
     bool closed;           /* if a thread is waiting, that one closes the handle */
     PyThreadState *waiter; /* the thread inside a call that waits */
+    size_t sharers;        /* threads inside calls that may wait side by side */
 };
 
 static pthread_rwlock_t held = PTHREAD_RWLOCK_INITIALIZER;
@@ -76,15 +79,31 @@ seedd_job *job_begin_wait(PyObject *self) {
     return job->handle;
 }
 
-bool job_end_wait(PyObject *self, seedd_status status) {
-    struct job *job = (struct job *)self;
-    PyEval_RestoreThread(job->waiter);
-    job->waiter = NULL;
-    if (job->closed)
+static bool finish_call(struct job *job, seedd_status status) {
+    if (job->closed && !job->waiter && job->sharers == 0)
         close_handle(job);
     if (job->closed && status != SEEDD_OK && !PyErr_Occurred())
         return raise_error(SEEDD_ERROR_INTERRUPTED, "the job was closed during this call");
     return succeeded(status);
+}
+
+bool job_end_wait(PyObject *self, seedd_status status) {
+    struct job *job = (struct job *)self;
+    PyEval_RestoreThread(job->waiter);
+    job->waiter = NULL;
+    return finish_call(job, status);
+}
+
+seedd_job *job_begin_shared(PyObject *self) {
+    seedd_job *handle = job_handle(self);
+    ((struct job *)self)->sharers += handle != NULL;
+    return handle;
+}
+
+bool job_end_shared(PyObject *self, seedd_status status) {
+    struct job *job = (struct job *)self;
+    job->sharers--;
+    return finish_call(job, status);
 }
 
 /* `axes` is a tuple of (name, size). The caller frees the mesh whatever this returns. */
@@ -176,7 +195,7 @@ static void destroy(PyObject *self) {
 static PyObject *close_job(PyObject *self, PyObject *Py_UNUSED(none)) {
     struct job *job = (struct job *)self;
     job->closed = true;
-    if (!job->waiter)
+    if (!job->waiter && job->sharers == 0)
         close_handle(job);
     Py_RETURN_NONE;
 }
@@ -303,7 +322,8 @@ static PyGetSetDef properties[] = {
 PyObject *job_type_create(void) {
     if (pthread_atfork(NULL, NULL, forget_holders))
         return PyErr_NoMemory();
-    static PyMethodDef *const tables[] = {methods, broadcast_methods, NULL};
+    static PyMethodDef *const tables[] = {methods, broadcast_methods, job_lease_methods,
+                                          state_methods, NULL};
     return type_create("seedd._native.Job", sizeof(struct job), create, destroy, properties,
                        tables);
 }

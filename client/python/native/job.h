@@ -14,6 +14,10 @@ seedd_job *job_handle(PyObject *self);
 seedd_job *job_begin_wait(PyObject *self);
 bool job_end_wait(PyObject *self, seedd_status status);
 
+/* The same for a call that any number of threads may be in. The caller releases the GIL. */
+seedd_job *job_begin_shared(PyObject *self);
+bool job_end_shared(PyObject *self, seedd_status status);
+
 /* Keeps every job open while a default generator draws without the GIL. Hold before releasing the
  * GIL, and let go before taking it back: a thread that closes a job waits with the GIL. */
 void jobs_hold(void);

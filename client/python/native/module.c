@@ -3,6 +3,7 @@
 #include "broadcast.h"
 #include "generator.h"
 #include "job.h"
+#include "leases.h"
 #include "sampler.h"
 #include "seed.h"
 #include "slots.h"
@@ -60,7 +61,8 @@ static bool add_constants(PyObject *module) {
 static bool add_types(PyObject *module) {
     return add(module, "Status", status_type_create()) &&
            add(module, "Generator", generator_type_create()) &&
-           add(module, "Job", job_type_create()) && add(module, "Sampler", sampler_type_create());
+           add(module, "Job", job_type_create()) && add(module, "Leases", leases_type_create()) &&
+           add(module, "Sampler", sampler_type_create());
 }
 
 static bool add_functions(PyObject *module) {

@@ -4,6 +4,7 @@ from seedd._collectives import Collectives
 from seedd._error import Error
 from seedd._generator import Generator, Permutation
 from seedd._job import Job, join
+from seedd._leases import Leases, open  # noqa: A004
 from seedd._native import (
     FIRST_FILLER_ROW,
     OFFSETS_PER_STEP,
@@ -26,6 +27,7 @@ __all__ = [
     "Error",
     "Generator",
     "Job",
+    "Leases",
     "MicroBatch",
     "Permutation",
     "Sampler",
@@ -36,6 +38,7 @@ __all__ = [
     "fingerprint",
     "join",
     "make_seed",
+    "open",
     "seed_",
     "slot_indices",
     "slot_starts",

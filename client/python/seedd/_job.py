@@ -41,6 +41,17 @@ class Job(_native.Job):
         """Collective. If the group's arrays differ, every rank's Error names rank and array."""
         self._verify(partial(_named, arrays, shards), over, timeout)
 
+    def state_dict(self) -> dict[str, str]:
+        """Collective. The seed, each stream's offsets and the lease marks, alike on every rank."""
+        return {"state": self._save_state().hex()}
+
+    def load_state_dict(self, state: Mapping[str, object] | bytes) -> None:
+        """Collective. Resumes at any world size, from `state_dict` or `seedctl export`.
+
+        Open streams follow. A drawn seed is replaced; a given one that differs is an error.
+        """
+        self._load_state(state if isinstance(state, bytes) else _state_bytes(state))
+
     def __enter__(self) -> Self:
         return self
 
@@ -54,6 +65,15 @@ class Job(_native.Job):
         if self.closed:
             return "<seedd.Job, closed>"
         return f"<seedd.Job {self.name!r} rank {self.rank} of {self.world_size}>"
+
+
+def _state_bytes(state: Mapping[str, object]) -> bytes:
+    """Empty for what is no state, so that the other ranks hear of the failure too."""
+    text = state.get("state") if isinstance(state, Mapping) else None
+    try:
+        return bytes.fromhex(text) if isinstance(text, str) else b""
+    except ValueError:
+        return b""
 
 
 def _named(

@@ -54,7 +54,7 @@ def init(
         data_axes = [axis for axis in sizes if axis not in pipeline_axes]
     data_axes = axis_names("data_axes", data_axes, sizes)
 
-    streams = Streams(partial(_lent.join, name, lend=lend, timeout=timeout, **place), seed)
+    streams = Streams(_lent.join(name, seed, lend=lend, timeout=timeout, **place))
     job_mesh = Mesh.of(streams.job, data_axes, pipeline_axes)
     return Rng(Context(streams, job_mesh, Audit(strict), GraphInputs(streams)))
 
@@ -268,7 +268,7 @@ class Rng:
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
         """Resumes, at any world size. Every rank loads the same state."""
         seed, progress = _state.load(state)
-        self._streams.adopt_seed(seed)
+        self.job.adopt_seed(seed)
         self._context.graphs.rekey()
         vars(self._progress).update(vars(progress))
         NOW.idle.calls = progress.forks

@@ -1,0 +1,5 @@
+client_sources += files(
+  'job_state.c',
+  'leases.c',
+  'line.c',
+)
