@@ -61,7 +61,8 @@ static size_t padded_size(const struct header *header) {
 
 static bool travels(const struct gather *gather, int32_t at) {
     const struct header *header = &gather->headers[at];
-    return header->size > SHORT_BYTES && (at == 0 || memcmp(header, header - 1, sizeof *header));
+    return header->size > SHORT_BYTES &&
+           (at == 0 || memcmp(header, header - 1, sizeof *header) != 0);
 }
 
 static seedd_status read_headers(struct gather *gather) {

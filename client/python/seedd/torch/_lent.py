@@ -21,6 +21,8 @@ import seedd
 from seedd import Error, Job, Status
 from seedd.torch._mesh import is_distributed
 
+c10d: Any = dist  # its stores and backends have no exported types
+
 ROLL_CALL_SECONDS = 2
 LONGEST_PAUSE_SECONDS = 0.1
 LONGEST_TIMEOUT_SECONDS = 1e9
@@ -41,18 +43,18 @@ def _find(rank: int | None, world_size: int | None) -> "GlooCollectives | None":
         # These two have no store that the ranks share.
         if dist.get_backend() in ("mpi", "fake"):
             return None
-        return GlooCollectives(dist.distributed_c10d._get_default_store(), rank, world_size)
+        return GlooCollectives(c10d.distributed_c10d._get_default_store(), rank, world_size)
     # Before there is a process group, torchrun's own store serves.
     if dist.is_available() and os.environ.get("TORCHELASTIC_USE_AGENT_STORE") == "True":
-        return GlooCollectives(*next(dist.rendezvous("env://")))  # type: ignore[no-untyped-call]
+        return GlooCollectives(*next(c10d.rendezvous("env://")))
     return None
 
 
 class GlooCollectives:
-    def __init__(self, store: dist.Store, rank: int, world_size: int) -> None:
+    def __init__(self, store: Any, rank: int, world_size: int) -> None:
         self.rank = rank
         self.world_size = world_size
-        self._store = dist.PrefixStore("seedd", store)
+        self._store = c10d.PrefixStore("seedd", store)
         self._launch: str | None = None
         self._groups: dict[Sequence[int], Any] = {}
         # A gloo thread that is still there when Python shuts down can abort the process.
@@ -60,7 +62,7 @@ class GlooCollectives:
 
     def all_gather(self, data: bytearray, ranks: Sequence[int], timeout: float) -> bytearray:
         everyone = bytearray(len(data) * len(ranks))
-        options = dist.distributed_c10d.AllgatherOptions()
+        options = c10d.distributed_c10d.AllgatherOptions()
         options.timeout = _duration(timeout)
         with self._operation(ranks, timeout):
             parts = list(_tensor(everyone).chunk(len(ranks)))
@@ -68,7 +70,7 @@ class GlooCollectives:
         return everyone
 
     def broadcast(self, data: bytearray, source: int, ranks: Sequence[int], timeout: float) -> None:
-        options = dist.BroadcastOptions()
+        options = c10d.BroadcastOptions()
         options.rootRank = ranks.index(source)
         options.timeout = _duration(timeout)
         with self._operation(ranks, timeout):
@@ -108,7 +110,7 @@ class GlooCollectives:
         timeout = _duration(max(deadline - time.monotonic(), ROLL_CALL_SECONDS))
         store = self._folder(ranks, "gloo")
         try:
-            return dist.ProcessGroupGloo(store, ranks.index(self.rank), len(ranks), timeout)
+            return c10d.ProcessGroupGloo(store, ranks.index(self.rank), len(ranks), timeout)
         except RuntimeError as error:
             remedy = "GLOO_SOCKET_IFNAME names the network between the nodes"
             raise Error(f"gloo cannot connect; {remedy} ({error})", Status.PEER_LOST) from error
@@ -119,19 +121,19 @@ class GlooCollectives:
         key = f"answer/{self._store.add('asked', 1)}"
         if not _poll(lambda: self._store.check([key]), deadline):
             raise Error("rank 0 did not come in time", Status.TIMEOUT)
-        return self._store.get(key).decode()
+        return str(self._store.get(key), "ascii")
 
     def _tell_launch(self) -> None:
         for _ in range(self._store.add("asked", 0) - self._store.add("answered", 0)):
             self._store.set(f"answer/{self._store.add('answered', 1)}", str(self._launch))
 
-    def _folder(self, ranks: Sequence[int], use: str) -> dist.Store:
+    def _folder(self, ranks: Sequence[int], use: str) -> Any:
         members = hashlib.sha256(repr(ranks).encode()).hexdigest()[:16]
-        return dist.PrefixStore(f"{self._launch}/{members}/{use}", self._store)
+        return c10d.PrefixStore(f"{self._launch}/{members}/{use}", self._store)
 
     def _meet(
         self,
-        folder: dist.Store,
+        folder: Any,
         ranks: Sequence[int],
         deadline: float,
         meanwhile: Callable[[], None] = lambda: None,
