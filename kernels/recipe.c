@@ -76,9 +76,17 @@ static const char *prepare_normal(const struct distribution *d, struct recipe *r
     p->shift_imaginary = d->mean_imaginary;
     p->scale = is_complex(recipe->dtype) ? d->std : d->std * M_SQRT2;
     const char *fault = check_mean_and_std(d, recipe->dtype);
-    if (!fault && d->mean_imaginary != 0 && !is_complex(recipe->dtype))
+    if (fault)
+        return fault;
+    if (d->mean_imaginary != 0 && !is_complex(recipe->dtype))
         return "a complex mean needs a complex dtype";
-    return fault;
+    seedd_dtype working = dtype_working(recipe->dtype);
+    /* Just above the largest radius, sqrt(-log(2^-63)) or sqrt(-log(2^-31)). */
+    double reach = p->scale * (working == SEEDD_F64 ? 6.61 : 4.64);
+    double room = dtype_largest(is_complex(recipe->dtype) ? working : recipe->dtype) - reach;
+    if (fabs(d->mean) > room || fabs(d->mean_imaginary) > room)
+        return "the mean or std is too large for the dtype: values could be infinite";
+    return NULL;
 }
 
 static const char *prepare_trunc_normal(const struct distribution *d, struct recipe *recipe) {

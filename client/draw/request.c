@@ -55,6 +55,16 @@ static seedd_status check_lengths(struct draw_request *request) {
     return SEEDD_OK;
 }
 
+/* Ids and lengths are read while the draw writes. */
+static bool overlaps_output(const struct draw_request *request, const void *words) {
+    const struct tensor_extent *written = &request->out_extent;
+    uintptr_t begin = (uintptr_t)words;
+    uint64_t count = (uint64_t)request->options.rows->count;
+    if (!words || count == 0 || written->elements == 0 || begin >= written->end)
+        return false;
+    return begin >= written->begin || (written->begin - begin) / sizeof(uint64_t) < count;
+}
+
 static seedd_status check_rows(struct draw_request *request) {
     const seedd_rows *rows = request->options.rows;
     const seedd_tensor *out = request->out;
@@ -66,6 +76,9 @@ static seedd_status check_rows(struct draw_request *request) {
         return FAIL(SEEDD_ERROR_ARGUMENT, "the row ids overflow 64 bits");
     if (rows->ids_on_device && out->device.type == SEEDD_HOST)
         return FAIL(SEEDD_ERROR_ARGUMENT, "the row ids are on a GPU, but the tensor is not");
+    if (overlaps_output(request, rows->ids) || overlaps_output(request, rows->lengths))
+        return FAIL(SEEDD_ERROR_ARGUMENT,
+                    "the row ids or lengths overlap out in memory: pass a copy of them");
     if (rows->lengths)
         return check_lengths(request);
     if (rows->count != out->shape[0])

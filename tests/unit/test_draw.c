@@ -148,6 +148,37 @@ Test(draw, bad_input_is_named_and_changes_nothing) {
     cr_assert_arr_eq(x, (float[8]){0}, sizeof x);
 }
 
+Test(draw, a_normal_that_could_be_infinite_is_refused) {
+    double x[2];
+    seedd_generator *g = generator;
+    assert_ok(seedd_generator_normal(g, VECTOR(x, SEEDD_F16, 1), 0, 9000, NULL));
+    assert_ok(seedd_generator_normal(g, VECTOR(x, SEEDD_F16, 1), -65504, 0, NULL));
+    assert_refused(seedd_generator_normal(g, VECTOR(x, SEEDD_F16, 1), 0, 1e4, NULL), "infinite");
+    assert_refused(seedd_generator_normal(g, VECTOR(x, SEEDD_F16, 1), -7e4, 0, NULL), "infinite");
+    assert_refused(seedd_generator_normal(g, VECTOR(x, SEEDD_BF16, 1), 3.4e38, 0, NULL),
+                   "infinite");
+    assert_refused(seedd_generator_normal(g, VECTOR(x, SEEDD_F64, 1), 1e308, 1e307, NULL),
+                   "infinite");
+    assert_refused(
+        seedd_generator_normal_complex(g, VECTOR(x, SEEDD_COMPLEX64, 1), 0, 3e38, 1e37, NULL),
+        "infinite");
+}
+
+Test(draw, ids_and_lengths_may_touch_the_output_but_not_overlap_it) {
+    int64_t words[] = {1, 1, 1, 1, 1, 1};
+    const seedd_tensor *out = VECTOR(words + 2, SEEDD_I64, 2);
+    for (int first = 0; first <= 4; first++) {
+        seedd_rows both[] = {{2, .ids = (uint64_t *)words + first}, {2, .lengths = words + first}};
+        for (const seedd_rows *rows = both; rows < both + 2; rows++) {
+            seedd_status status = seedd_generator_bits(generator, out, OPTIONS(.rows = rows));
+            if (first % 4 == 0)
+                assert_ok(status);
+            else
+                assert_refused(status, "overlap out");
+        }
+    }
+}
+
 static seedd_status fill_ragged(float *x, const int64_t *lengths, int64_t total, int64_t first) {
     seedd_rows rows = {.count = 3, .lengths = lengths};
     return seedd_generator_uniform(
