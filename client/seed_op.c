@@ -61,10 +61,10 @@ static seedd_status write_seed(int64_t seed, const seedd_tensor *out, void *stre
         store_integer(out->data, 0, dtype_bytes(out->dtype), seed);
         return SEEDD_OK;
     }
-    int32_t previous = 0;
+    void *previous = NULL;
     TRY(device_enter(out->device.index, &previous));
     seedd_status status = upload(seed, out, stream);
-    device_leave(out->device.index, previous);
+    device_leave(previous);
     return status;
 }
 

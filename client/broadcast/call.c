@@ -214,6 +214,16 @@ seedd_status call_wait_together(struct call *call, const char *work, call_condit
     return SEEDD_OK;
 }
 
+seedd_status call_wait_reporting(struct call *call, const char *work, call_condition *condition,
+                                 void *context) {
+    for (bool met = false, all_done = false;;) {
+        TRY(poll_briefly(condition, context, &met));
+        if (met)
+            return SEEDD_OK;
+        TRY(report_progress(call, work, false, &all_done));
+    }
+}
+
 seedd_status call_wait_alone(struct call *call, const char *work, call_condition *condition,
                              void *context) {
     for (bool met = false;;) {

@@ -56,6 +56,10 @@ typedef seedd_status call_condition(void *context, bool *met);
 seedd_status call_wait_together(struct call *call, const char *work, call_condition *condition,
                                 void *context);
 
+/* Waits for this rank alone, but reports each stall, under the rule of call_report_stall. */
+seedd_status call_wait_reporting(struct call *call, const char *work, call_condition *condition,
+                                 void *context);
+
 /* Waits without a gather, so it notices a dead rank, but not one that has failed and lives. */
 seedd_status call_wait_alone(struct call *call, const char *work, call_condition *condition,
                              void *context);

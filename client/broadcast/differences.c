@@ -23,7 +23,7 @@ static bool is_open(const struct comparison *comparison, const struct piece *pie
 
 static seedd_status hash_on_gpu(struct comparison *comparison, size_t count) {
     void *stream = comparison->call->options.cuda_stream;
-    int32_t previous = 0;
+    void *previous = NULL;
     TRY(device_enter(comparison->manifest->gpu, &previous));
     /* What the stream already holds might never end, and the wait for the hashes has no deadline.
      */
@@ -31,7 +31,7 @@ static seedd_status hash_on_gpu(struct comparison *comparison, size_t count) {
                                           device_stream_done, stream);
     if (status == SEEDD_OK)
         status = fingerprint_on_gpu(comparison->gpu_orders, count, stream);
-    device_leave(comparison->manifest->gpu, previous);
+    device_leave(previous);
     return status;
 }
 

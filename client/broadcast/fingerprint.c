@@ -58,14 +58,14 @@ seedd_status seedd_tensor_fingerprint(const seedd_tensor *tensor, void *cuda_str
         return FAIL(SEEDD_ERROR_ARGUMENT, "fingerprint is NULL");
     struct byte_view view = byte_view_of(tensor, extent.strides);
     if (view.bytes > 0)
-        TRY(device_check_pointer(tensor->data, tensor->device, "the tensor"));
+        TRY(device_check_aligned(tensor->data, view.element_bytes, tensor->device, "the tensor"));
     struct fingerprint hash;
     if (view.bytes > 0 && tensor->device.type == SEEDD_CUDA) {
-        int32_t previous = 0;
+        void *previous = NULL;
         TRY(device_enter(tensor->device.index, &previous));
         seedd_status status =
             fingerprint_on_gpu(&(struct hash_order){&view, &hash}, 1, cuda_stream);
-        device_leave(tensor->device.index, previous);
+        device_leave(previous);
         TRY(status);
     } else {
         hash = fingerprint_host(&view, isa_selected());

@@ -10,6 +10,7 @@
 #include "client/broadcast/call.h"
 #include "client/device/device.h"
 #include "client/tensor.h"
+#include "kernels/dtype.h"
 #include "proto/limits.h"
 #include "proto/name.h"
 
@@ -25,7 +26,7 @@ static seedd_status check_entry(const seedd_named_tensor *given, bool written,
     if (written)
         TRY(tensor_check_writable(tensor, role, &extent));
     if (extent.elements > 0)
-        TRY(device_check_pointer(tensor->data, tensor->device, role));
+        TRY(device_check_aligned(tensor->data, dtype_bytes(tensor->dtype), tensor->device, role));
     *entry = (struct tensor_entry){.given = given,
                                    .view = byte_view_of(tensor, extent.strides),
                                    .begin = extent.begin,

@@ -2,7 +2,7 @@
  *
  * Large row-major pieces go in place. Small and strided ones pass through a staging buffer, where
  * the small ones form one message. Messages depend on sizes alone, so ranks may differ in strides.
- * All of it is ordered by the caller's stream, and the only wait for the GPU is at the end. */
+ * All of it is ordered by the caller's stream. */
 #include <sys/param.h>
 
 #include "client/broadcast/communicator.h"
@@ -43,11 +43,31 @@ static size_t staging_bytes(struct routes routes) {
     return MIN(most, LOAD_BYTES);
 }
 
-static seedd_status stage(const struct carrier *carrier, struct route_cursor cursor, bool unpack) {
+/* The stream comes first: NCCL's kernels also end when they fail. */
+static seedd_status has_finished(void *context, bool *finished) {
+    struct carrier *carrier = context;
+    bool ready = false;
+    TRY(device_stream_done(carrier->stream, finished));
+    return communicator_ready(&carrier->communicator, &ready);
+}
+
+/* The caller's communicator may be a blocking one. A rank inside it answers no report of a stall,
+ * so none may be made. */
+static bool may_report_stalls(const struct carrier *carrier) {
+    return carrier->communicator.kept;
+}
+
+/* Copies wait on the host for the transfers before them. CUDA blocks the caller when a stream's
+ * queue is full or a kernel has to be loaded, and behind a transfer that hangs that never ends. */
+static seedd_status stage(struct carrier *carrier, struct route_cursor cursor, bool unpack) {
+    bool wait = may_report_stalls(carrier);
     for (struct segment part = {0}; route_next(&cursor, LOAD_BYTES, &part);) {
-        if (is_staged(part.piece))
-            TRY(staging_copy(&part, (char *)carrier->staging + part.place, unpack,
-                             carrier->stream));
+        if (!is_staged(part.piece))
+            continue;
+        if (wait)
+            TRY(call_wait_reporting(carrier->call, "the NCCL transfer", has_finished, carrier));
+        wait = false;
+        TRY(staging_copy(&part, (char *)carrier->staging + part.place, unpack, carrier->stream));
     }
     return SEEDD_OK;
 }
@@ -101,26 +121,19 @@ static seedd_status carry(struct carrier *carrier, const struct route *route) {
         TRY(posted);
         TRY(nccl_check(nccl, ended, "to end a group"));
         /* Until then the transfer is not on the stream, and what follows would overtake it. */
-        TRY(call_wait_alone(carrier->call, "starting an NCCL transfer", communicator_ready,
-                            &carrier->communicator));
+        TRY((may_report_stalls(carrier) ? call_wait_reporting : call_wait_alone)(
+            carrier->call, "starting an NCCL transfer", communicator_ready,
+            &carrier->communicator));
         if (!source)
             TRY(stage(carrier, load, true));
     }
     return SEEDD_OK;
 }
 
-/* The stream comes first: NCCL's kernels also end when they fail. */
-static seedd_status has_finished(void *context, bool *finished) {
-    struct carrier *carrier = context;
-    bool ready = false;
-    TRY(device_stream_done(carrier->stream, finished));
-    return communicator_ready(&carrier->communicator, &ready);
-}
-
 static seedd_status carry_all(struct carrier *carrier, int32_t gpu, struct routes routes) {
     /* Afterwards, a rank whose stream is stuck could not be told from those that wait for it. */
     TRY(call_wait_together(carrier->call, "earlier work on the CUDA stream", device_stream_done,
-                           carrier->stream));
+                           carrier->call->options.cuda_stream));
     size_t bytes = staging_bytes(routes);
     /* Not from the stream's pool: NCCL may let another GPU of this process reach into it. */
     if (bytes > 0)
@@ -136,15 +149,17 @@ static seedd_status carry_all(struct carrier *carrier, int32_t gpu, struct route
 
 seedd_status nccl_send(struct call *call, struct routes routes) {
     int32_t gpu = routes.list->pieces->entry->given->tensor.device.index;
-    int32_t previous = 0;
+    void *previous = NULL;
     TRY(device_enter(gpu, &previous));
-    struct carrier carrier = {.call = call, .stream = call->options.cuda_stream};
+    /* A non-blocking communicator launches from a thread of its own. */
+    struct carrier carrier = {call,
+                              .stream = device_stream_for_any_thread(call->options.cuda_stream)};
     seedd_status status = carry_all(&carrier, gpu, routes);
     if (status != SEEDD_OK)
         communicator_abandon(&carrier.communicator);
     /* device_free would wait, with no deadline, for whatever is stuck on the GPU. */
     if (carrier.staging)
         device_free_on_stream(carrier.staging, carrier.stream);
-    device_leave(gpu, previous);
+    device_leave(previous);
     return status;
 }

@@ -79,12 +79,12 @@ static int examine_driver(struct report *report) {
 }
 
 static void examine_gpu(struct report *report, int index) {
-    int32_t previous = 0;
+    void *previous = NULL;
     int kernels = 0;
     seedd_status status = device_enter(index, &previous);
     if (status == SEEDD_OK) {
         status = self_check_all(index, &kernels);
-        device_leave(index, previous);
+        device_leave(previous);
     }
     int major = 0;
     int minor = 0;

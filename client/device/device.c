@@ -5,7 +5,6 @@
 #include "proto/error.h"
 
 enum {
-    NO_CONTEXT = -1,
     /* Several times what fits at once, so that the last blocks leave little of the GPU idle, and a
      * multiple of most occupancies. */
     BLOCKS_PER_MULTIPROCESSOR = 24
@@ -23,15 +22,15 @@ seedd_status runtime_status(cudaError_t error, const char *action) {
                 "cannot %s: %s", action, cudaGetErrorString(error));
 }
 
-/* A thread with no context reports GPU 0. Going back to that with cudaSetDevice would cost every
- * rank a context there, hundreds of MiB each. */
-seedd_status device_enter(int32_t index, int32_t *previous) {
+/* The way back is by context. cudaSetDevice would replace one that the caller made with the GPU's
+ * primary one, and give a thread that had none a context on GPU 0, of hundreds of MiB. */
+seedd_status device_enter(int32_t index, void **previous) {
     int current = 0;
     TRY(runtime_status(cudaGetDevice(&current), "use a GPU"));
     if (!driver_find())
         return FAIL(SEEDD_ERROR_DEVICE, "cannot use a GPU: CUDA runs, but not from libcuda.so");
-    *previous = driver_has_context() ? current : NO_CONTEXT;
-    if (*previous == index)
+    *previous = driver_get_context();
+    if (*previous && current == index)
         return SEEDD_OK;
     cudaError_t error = cudaSetDevice(index);
     if (error == cudaErrorInvalidDevice)
@@ -39,11 +38,9 @@ seedd_status device_enter(int32_t index, int32_t *previous) {
     return runtime_status(error, "select the GPU");
 }
 
-void device_leave(int32_t index, int32_t previous) {
-    if (previous == NO_CONTEXT)
-        driver_drop_context();
-    else if (previous != index)
-        cudaSetDevice(previous);
+void device_leave(void *previous) {
+    if (driver_get_context() != previous)
+        driver_set_context(previous);
 }
 
 seedd_status device_check_pointer(const void *pointer, seedd_device claimed, const char *role) {
@@ -64,6 +61,15 @@ seedd_status device_check_pointer(const void *pointer, seedd_device claimed, con
         return FAIL(SEEDD_ERROR_ARGUMENT, "%s is marked as on GPU %d, but is host memory", role,
                     claimed.index);
     }
+    return SEEDD_OK;
+}
+
+seedd_status device_check_aligned(const void *pointer, int alignment, seedd_device claimed,
+                                  const char *role) {
+    TRY(device_check_pointer(pointer, claimed, role));
+    if (claimed.type == SEEDD_CUDA && (uintptr_t)pointer % alignment != 0)
+        return FAIL(SEEDD_ERROR_ARGUMENT, "on a GPU, %s must be aligned to %d bytes", role,
+                    alignment);
     return SEEDD_OK;
 }
 
@@ -103,6 +109,10 @@ seedd_status device_launch(gpu_kernel kernel, const void *params, uint64_t threa
     void *arguments[] = {(void *)params};
     return runtime_status(cudaLaunchKernel(kernel, grid, block, arguments, 0, stream),
                           "launch a kernel");
+}
+
+void *device_stream_for_any_thread(void *stream) {
+    return stream == cudaStreamPerThread ? NULL : stream;
 }
 
 seedd_status device_stream_capturing(void *stream, bool *capturing) {

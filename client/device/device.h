@@ -10,13 +10,18 @@
 
 #include "kernels/cuda/grid.h"
 
-/* Makes GPU `index` current. Every other call below, but device_check_pointer, needs that. */
-seedd_status device_enter(int32_t index, int32_t *previous);
-void device_leave(int32_t index, int32_t previous);
+/* Makes GPU `index` current. Every other call below, but the two checks, needs that. */
+seedd_status device_enter(int32_t index, void **previous);
+void device_leave(void *previous);
 
 /* Refuses host memory passed as a GPU's, the reverse, and another GPU's memory. For a host pointer
  * it is cheap, and never starts CUDA in a process that has not. */
 seedd_status device_check_pointer(const void *pointer, seedd_device claimed, const char *role);
+
+/* The same for memory that a kernel will touch, where a misaligned access would end every use of
+ * CUDA in the process. */
+seedd_status device_check_aligned(const void *pointer, int alignment, seedd_device claimed,
+                                  const char *role);
 
 seedd_status device_allocate(size_t bytes, void **pointer);
 /* Waits for all work on the GPU. */
@@ -43,6 +48,10 @@ seedd_status device_unpack(const void *packed, const seedd_tensor *tensor, void 
 /* Enqueues a copy of row-major host memory into a device tensor. It takes over `block`, from
  * malloc, and frees it once the copy has ended, or on failure. A capturing stream is an error. */
 seedd_status device_upload_owned(void *block, const seedd_tensor *tensor, void *stream);
+
+/* cudaStreamPerThread names another stream in each thread. It becomes the legacy default stream,
+ * which is ordered with all of them. */
+void *device_stream_for_any_thread(void *stream);
 
 seedd_status device_stream_capturing(void *stream, bool *capturing);
 seedd_status device_stream_done(void *stream, bool *done);

@@ -9,31 +9,21 @@
 
 static const seedd_device host = {SEEDD_HOST, 0};
 
-/* A misaligned access would end every use of CUDA in the process. */
-static seedd_status check_memory(const void *pointer, int alignment, seedd_device device,
-                                 const char *role) {
-    TRY(device_check_pointer(pointer, device, role));
-    if (device.type == SEEDD_CUDA && (uintptr_t)pointer % alignment != 0)
-        return FAIL(SEEDD_ERROR_ARGUMENT, "on a GPU, %s must be aligned to %d bytes", role,
-                    alignment);
-    return SEEDD_OK;
-}
-
 seedd_status device_check_memory(const struct draw_request *request) {
     if (request->out_extent.elements == 0)
         return SEEDD_OK;
     const seedd_tensor *out = request->out;
     const seedd_tensor *in = request->in;
     const seedd_rows *rows = request->options.rows;
-    TRY(check_memory(out->data, dtype_bytes(out->dtype), out->device, "out"));
+    TRY(device_check_aligned(out->data, dtype_bytes(out->dtype), out->device, "out"));
     if (in && in->data != out->data)
-        TRY(check_memory(in->data, dtype_bytes(in->dtype), out->device, "in"));
+        TRY(device_check_aligned(in->data, dtype_bytes(in->dtype), out->device, "in"));
     if (rows && rows->ids)
-        TRY(check_memory(rows->ids, sizeof *rows->ids, rows->ids_on_device ? out->device : host,
-                         "the array of row ids"));
+        TRY(device_check_aligned(rows->ids, sizeof *rows->ids,
+                                 rows->ids_on_device ? out->device : host, "the array of row ids"));
     if (request->options.device_address)
-        TRY(check_memory(request->options.device_address, _Alignof(seedd_address), out->device,
-                         "device_address"));
+        TRY(device_check_aligned(request->options.device_address, _Alignof(seedd_address),
+                                 out->device, "device_address"));
     return SEEDD_OK;
 }
 
@@ -54,22 +44,22 @@ seedd_status device_check_draw(const struct draw_request *request) {
     if (request->out_extent.elements == 0)
         return SEEDD_OK;
     seedd_device device = request->out->device;
-    int32_t previous = 0;
+    void *previous = NULL;
     TRY(device_enter(device.index, &previous));
     seedd_status status = check_capture(&request->options);
     if (status == SEEDD_OK)
         status = self_check_once(device.index);
-    device_leave(device.index, previous);
+    device_leave(previous);
     return status;
 }
 
 seedd_status device_draw(const struct draw_plan *plan, const struct draw_request *request) {
     int32_t index = request->out->device.index;
-    int32_t previous = 0;
+    void *previous = NULL;
     TRY(device_enter(index, &previous));
     struct launch_options options = {request->options.device_address, request->options.cuda_stream,
                                      DRAW_LAUNCH_ELEMENTS};
     seedd_status status = launch_draw(plan, &options);
-    device_leave(index, previous);
+    device_leave(previous);
     return status;
 }

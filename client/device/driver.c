@@ -92,11 +92,11 @@ enum memory_kind driver_memory_kind(const void *pointer, int32_t *index) {
     return type == MEMORY_TYPE_DEVICE ? MEMORY_DEVICE : MEMORY_HOST;
 }
 
-bool driver_has_context(void) {
+void *driver_get_context(void) {
     void *context = NULL;
-    return get_context(&context) == 0 && context;
+    return get_context(&context) == 0 ? context : NULL;
 }
 
-void driver_drop_context(void) {
-    set_context(NULL);
+void driver_set_context(void *context) {
+    set_context(context);
 }

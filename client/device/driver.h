@@ -18,5 +18,5 @@ bool driver_find(void);
 enum memory_kind driver_memory_kind(const void *pointer, int32_t *index);
 
 /* These two need a driver_find that succeeded. */
-bool driver_has_context(void);
-void driver_drop_context(void);
+void *driver_get_context(void);
+void driver_set_context(void *context);

@@ -116,10 +116,10 @@ static seedd_status draw_and_upload(struct twister *twister, const struct draw_r
 }
 
 static seedd_status draw_to_device(struct twister *twister, const struct draw_request *request) {
-    int32_t previous = 0;
+    void *previous = NULL;
     TRY(device_enter(request->out->device.index, &previous));
     seedd_status status = draw_and_upload(twister, request);
-    device_leave(request->out->device.index, previous);
+    device_leave(previous);
     return status;
 }
 

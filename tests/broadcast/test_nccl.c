@@ -76,6 +76,14 @@ Test(nccl, a_communicator_is_kept_while_all_ranks_have_it) {
     cr_assert_eq(standin_nccl->live_communicators, 0);
 }
 
+static void per_thread_stream(seedd_job *job, int rank) {
+    REQUIRE_OK(send_small(job, rank, OPTIONS(.cuda_stream = cudaStreamPerThread)));
+}
+
+Test(nccl, the_per_thread_stream_never_reaches_nccl) {
+    run_group((struct group_test){.dp = 2}, per_thread_stream);
+}
+
 static void thousands(seedd_job *job, int rank) {
     enum {
         COUNT = 2000
@@ -138,6 +146,10 @@ static void placement(seedd_job *job, int rank) {
     tensors[0].tensor.device.type = SEEDD_HOST;
     require_fails(seedd_job_broadcast(job, tensors, 1, NULL), SEEDD_ERROR_ARGUMENT,
                   "rank 1: tensor \"w\" is marked as host memory");
+    tensors[0] = tensors[1];
+    tensors[0].tensor.data = (char *)tensors[0].tensor.data + rank;
+    require_fails(seedd_job_verify(job, tensors, 1, NULL), SEEDD_ERROR_ARGUMENT,
+                  "rank 1: on a GPU, tensor \"x\" must be aligned to 4 bytes");
     REQUIRE_OK(seedd_job_broadcast(job, tensors + 1, 1, NULL));
     REQUIRE(standin_nccl->ids == 0, "equal tensors needed NCCL");
     sample_free(&samples[0]);
@@ -229,6 +241,21 @@ Test(nccl, a_start_that_hangs_ends_at_the_deadline) {
 
 Test(nccl, a_transfer_that_hangs_ends_at_the_deadline) {
     run_trouble((struct trouble){NCCL_TRANSFER_HANGS, SEEDD_ERROR_TIMEOUT, "\"w\"", 1});
+}
+
+static void hung_before_unpacking(seedd_job *job, int rank) {
+    struct sample sample;
+    seedd_named_tensor tensor = sample_create(&sample, "w", SMALL, 0, rank, 0);
+    int copies = standin_counts.copies;
+    require_fails(seedd_job_broadcast(job, &tensor, 1, OPTIONS(.force = true, .timeout = 1)),
+                  SEEDD_ERROR_TIMEOUT, "\"w\"");
+    REQUIRE(rank == 0 || standin_counts.copies == copies, "a copy was queued behind the transfer");
+    REQUIRE(sample_holds(&sample, rank), "rank %d unpacked what never arrived", rank);
+}
+
+Test(nccl, nothing_is_queued_behind_a_transfer_that_hangs) {
+    standin_nccl->fault = NCCL_TRANSFER_HANGS;
+    run_group((struct group_test){.dp = 2}, hung_before_unpacking);
 }
 
 Test(nccl, a_rank_that_dies_in_a_transfer_is_named) {

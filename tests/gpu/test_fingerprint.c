@@ -86,6 +86,8 @@ static void check_pointer_kinds(int gpu) {
     REQUIRE(seedd_tensor_fingerprint(&tensor, NULL, words) == SEEDD_ERROR_ARGUMENT, "took host");
     tensor = (seedd_tensor){.data = gpu_clone(words, sizeof words)};
     REQUIRE(seedd_tensor_fingerprint(&tensor, NULL, words) == SEEDD_ERROR_ARGUMENT, "took device");
+    seedd_tensor odd = {(char *)tensor.data + 2, .device = {SEEDD_CUDA, gpu}};
+    REQUIRE(seedd_tensor_fingerprint(&odd, NULL, words) == SEEDD_ERROR_ARGUMENT, "took misaligned");
     REQUIRE_CUDA(cudaFree(tensor.data));
 }
 

@@ -90,6 +90,17 @@ Test(device, the_current_gpu_stays_as_it_was) {
     cr_assert_eq(current, 1);
 }
 
+Test(device, a_context_that_the_caller_made_stays_current) {
+    seedd_tensor out = vector_on(2);
+    struct standin_context own = {1};
+    void *found = NULL;
+    cuCtxSetCurrent(&own);
+    assert_ok(draw(&out, plain));
+    cuCtxGetCurrent(&found);
+    cr_assert_eq(found, &own);
+    cr_assert_not(standin_counts.has_context[1]);
+}
+
 static void *draw_in_thread(void *out) {
     return draw(out, plain) == SEEDD_OK ? out : NULL;
 }

@@ -11,7 +11,8 @@ struct standin_counts standin_counts;
 
 static pthread_mutex_t lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
 static _Thread_local int current_device;
-static _Thread_local void *current_context;
+static _Thread_local struct standin_context *current_context;
+static struct standin_context primary_contexts[STANDIN_DEVICES] = {{0}, {1}, {2}, {3}};
 
 /* For tests that start a whole program. */
 __attribute__((constructor)) static void read_fault(void) {
@@ -31,8 +32,10 @@ void standin_unlock(const int *guard) {
 
 int device_in_use(void) {
     LOCKED;
-    current_context = &standin_counts.has_context[current_device];
-    standin_counts.has_context[current_device] = true;
+    if (!current_context) {
+        current_context = &primary_contexts[current_device];
+        standin_counts.has_context[current_device] = true;
+    }
     return current_device;
 }
 
@@ -58,6 +61,7 @@ cudaError_t cudaSetDevice(int device) {
     if (device < 0 || device >= STANDIN_DEVICES)
         return cudaErrorInvalidDevice;
     current_device = device;
+    current_context = NULL;
     device_in_use();
     return cudaSuccess;
 }
@@ -83,8 +87,6 @@ const char *cudaGetErrorString(cudaError_t error) {
 }
 
 /* The driver's calls, which the library finds with dlsym. */
-int cuCtxGetCurrent(void **context);
-int cuCtxSetCurrent(void *context);
 int cuPointerGetAttributes(unsigned count, const int *attributes, int **values,
                            const void *pointer);
 
@@ -95,7 +97,7 @@ int cuCtxGetCurrent(void **context) {
 
 int cuCtxSetCurrent(void *context) {
     current_context = context;
-    current_device = context ? (int)((bool *)context - standin_counts.has_context) : 0;
+    current_device = context ? current_context->device : 0;
     return 0;
 }
 

@@ -231,6 +231,8 @@ static int post(struct message message, int type, int peer) {
     int gpu = -1;
     cudaGetDevice(&gpu);
     RULE(in_group && gpu == comm->gpu && type == NCCL_UINT8);
+    /* NCCL launches from another thread, where this handle names another stream. */
+    RULE(message.stream != cudaStreamPerThread);
     RULE(peer != comm->rank && peer < comm->size && message.size > 0);
     if (suffers(comm, NCCL_CALL_FAILS)) {
         comm->error_seen = true;

@@ -32,6 +32,13 @@ struct standin_counts {
 };
 extern struct standin_counts standin_counts;
 
+/* A test makes a context of its own by defining one. */
+struct standin_context {
+    int device;
+};
+int cuCtxGetCurrent(void **context);
+int cuCtxSetCurrent(void *context);
+
 /* Enqueues work that may touch the GPU's memory. It must not block: while it returns false, the
  * stream is busy and it is called again. */
 cudaError_t standin_enqueue(cudaStream_t stream, bool (*step)(void *argument), void *argument);

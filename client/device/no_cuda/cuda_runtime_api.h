@@ -46,6 +46,7 @@ typedef struct {
 } dim3;
 
 typedef struct CUstream_st *cudaStream_t;
+#define cudaStreamPerThread ((cudaStream_t)0x2)
 typedef void (*cudaHostFn_t)(void *argument);
 
 #define CUDA_RUNTIME_CALLS(X)                                                                      \
