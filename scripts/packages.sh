@@ -15,7 +15,7 @@ APT_TEST=("${APT_DEVELOP[@]}" "${APT_DATA[@]}" clang libclang-rt-dev jq openmpi-
 [[ $HOSTTYPE == aarch64 ]] || APT_TEST+=(gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user)
 APT_LINT=("${APT_DEVELOP[@]}" clang-format clang-tidy git jq shellcheck)
 APT_GPU=("${APT_DEVELOP[@]}" "${APT_DATA[@]}" patchelf)
-APT_BENCH=("${APT_DEVELOP[@]}")
+APT_BENCH=("${APT_DEVELOP[@]}" redis-server)
 APT_DEB=("${APT_BUILD[@]}" build-essential debhelper jq scdoc)
 
 PIP_TORCH=(numpy torch)

@@ -7,3 +7,4 @@ foreach name : bench_programs
 endforeach
 executable('join_cost', 'join_cost.c', dependencies: [client, harness])
 executable('crowd_cost', 'crowd_cost.c', dependencies: [client, harness])
+executable('lease_cost', 'lease_cost.c', dependencies: [client, harness])
