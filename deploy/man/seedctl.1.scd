@@ -25,6 +25,13 @@ after they have ended. It never starts a daemon.
 	Show each rank's process, device, step, streams and last draw, who has not
 	joined, and who a collective call waits for. The default run is the latest.
 
+*export* [*--run* _NUMBER_] [*-o* _FILE_] _JOB_
+	Write state that a job can load, from a live, hung or killed run.
+
+*forget* [*--marks*] _JOB_
+	Delete the runs and seeds of a job that is not running. With *--marks* its
+	lease marks go too, after which its leases can repeat.
+
 *users*
 	List all users and what they hold. It needs the admin socket.
 
