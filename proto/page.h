@@ -26,7 +26,7 @@ enum {
     PAGE_DIMS = 8,
     PAGE_RECENT_DRAWS = 2048,
 
-    PAGE_LAST_LAP = (1 << 14) - 1,
+    PAGE_LAST_LAP = (1 << 13) - 1,
 
     /* No mark is left out until there are PAGE_EXACT_MARKS. Each further PAGE_SPARSE_MARKS begin
      * only at every 4th step, then at every 16th, and so on. */
@@ -43,10 +43,10 @@ struct page_point {
     uint64_t offset;      /* of that draw */
     uint64_t step_digest; /* of the new draws in its step so far; the step's number is not in it */
     uint64_t past;        /* the sum of page_steps_digest over all earlier steps */
+    uint32_t count;       /* of new draws in the step so far; 0 before the stream's first */
     uint32_t stream : 18; /* index into `streams` */
-    uint32_t lap : 14;    /* rewinds so far, up to PAGE_LAST_LAP */
-    uint32_t count : 31;  /* of new draws in the step so far; 0 before the stream's first */
-    uint32_t rowless : 1; /* one of them had no rows */
+    uint32_t lap : 13;    /* rewinds so far, up to PAGE_LAST_LAP */
+    uint32_t rowless : 1; /* one of the step's new draws had no rows */
 };
 
 /* Training repeats itself, so one mark usually covers a stream's whole run. */
@@ -71,14 +71,6 @@ static inline uint64_t page_steps_digest(uint64_t step_digest, uint64_t place, u
                           XXH3_64bits(&place, sizeof place));
 }
 
-enum page_draw_flag {
-    PAGE_DRAW_NEW = 1,      /* `point` is this draw's own */
-    PAGE_DRAW_EXPLICIT = 2, /* the caller gave the offset */
-    PAGE_DRAW_SHARD = 4,    /* `shape` is the global shape */
-    PAGE_DRAW_ROWS = 8,
-    PAGE_DRAW_DEVICE_ADDRESS = 16 /* the GPU reads the offset, so `offset` is only an addend */
-};
-
 enum {
     PAGE_DEVICE_HOST = -1 /* any other device is a GPU's index */
 };
@@ -86,10 +78,11 @@ enum {
 struct page_draw {
     struct page_point point; /* the stream's, after this draw */
     uint64_t serial;         /* 1 for the rank's first draw; 0 in a record that holds none */
-    uint64_t offset;
+    uint64_t offset;         /* only an addend, if the GPU reads the offset */
     int32_t device;
-    uint8_t kind, dtype, ndim, flags;
-    int64_t shape[PAGE_DIMS]; /* only `ndim` entries count */
+    uint8_t kind, dtype, ndim;
+    uint8_t is_new;           /* `point` is this draw's own */
+    int64_t shape[PAGE_DIMS]; /* the global one, if it is a shard; only `ndim` entries count */
     uint64_t check;           /* page_draw_check */
 };
 
@@ -142,11 +135,18 @@ static inline uint64_t page_check_add(uint64_t check, uint64_t word) {
     return check * 3 + word;
 }
 
+/* Folds in one more axis of a shape, starting from 0. */
+static inline uint64_t page_shape_add(uint64_t hash, int64_t extent) {
+    return (hash + (uint64_t)extent + 1) * UINT64_C(0x9e3779b185ebca87);
+}
+
 /* Tells a whole record from one that is being written, or whose writer was killed midway. Unlike a
  * sequence lock it cannot starve the reader of a rank that draws without pause. */
 static inline uint64_t page_draw_check(const struct page_draw *draw) {
     uint64_t check = 0;
-    for (size_t at = 0; at < offsetof(struct page_draw, shape[draw->ndim]); at += sizeof check)
+    for (int axis = 0; axis < draw->ndim; axis++)
+        check = page_shape_add(check, draw->shape[axis]);
+    for (size_t at = 0; at < offsetof(struct page_draw, shape); at += sizeof check)
         check = page_check_add(check, page_word(draw, at));
     return check;
 }

@@ -73,18 +73,26 @@ struct verdict {
     const char *name, *words;
 };
 
-/* Ranks may be behind each other. Runs agree only if nothing was left out. */
+/* Ranks may be behind each other. Runs agree only if all that both could have was compared. */
 static struct verdict judge(const struct comparison *comparison, bool of_runs, bool unread) {
     if (comparison->differences.count > 0)
         return (struct verdict){EXIT_DIFFERENT, "differ",
                                 of_runs ? "The runs differ" : "Ranks are out of lockstep"};
     if (comparison->streams == 0 && (of_runs || unread))
         return (struct verdict){EXIT_INCOMPLETE, "incomplete", "No draws could be compared"};
-    if (unread || (of_runs && comparison->gaps.count > 0))
+    if (unread || (of_runs && comparison->gaps.count > comparison->unmatched))
         return (struct verdict){EXIT_INCOMPLETE, "incomplete",
                                 "No difference was found, but not everything could be compared"};
+    if (comparison->unmatched > 0)
+        return (struct verdict){EXIT_OK, "agree_where_shared",
+                                "The runs agree on the streams that their meshes share"};
     if (comparison->streams == 0)
         return (struct verdict){EXIT_OK, "nothing_shared", "No two ranks have a draw to compare"};
+    for (size_t at = 0; at < comparison->gaps.count; at++) {
+        if (comparison->gaps.items[at].kind != FINDING_BEHIND)
+            return (struct verdict){EXIT_OK, "agree_where_shared",
+                                    "No draw differs, but some have nothing to be compared with"};
+    }
     return (struct verdict){EXIT_OK, "agree",
                             of_runs ? "The runs agree" : "The ranks are in lockstep"};
 }

@@ -14,12 +14,6 @@ enum {
     FIRST_MARK_INSIDE_STEP = 256
 };
 
-/* The fields of a page_draw that share a word. */
-struct summary {
-    int32_t device;
-    uint8_t kind, dtype, ndim, flags;
-};
-
 _Static_assert(SEEDD_OFFSETS_PER_STEP == 1 << PAGE_STEP_SHIFT && SEEDD_MAX_DIMS == PAGE_DIMS &&
                    LIMIT_STREAMS == 1 << 18,
                "the page follows the public headers");
@@ -71,7 +65,8 @@ void recorder_add_stream(struct recorder *recorder, uint32_t index, uint32_t nam
     __atomic_store_n(&page->header.stream_count, index + 1, __ATOMIC_RELEASE);
 }
 
-static bool add_mark(struct recorder *recorder, const struct page_point *point, uint64_t steps) {
+__attribute__((noinline)) static bool add_mark(struct recorder *recorder,
+                                               const struct page_point *point, uint64_t steps) {
     uint32_t count = recorder->mark_count;
     unsigned thinnings =
         count < PAGE_EXACT_MARKS ? 0 : 1 + (count - PAGE_EXACT_MARKS) / PAGE_SPARSE_MARKS;
@@ -104,19 +99,9 @@ static bool is_new(const struct page_point *point, uint64_t offset) {
            (point->offset >> PAGE_STEP_SHIFT) - (offset >> PAGE_STEP_SHIFT) > PAGE_REPLAY_STEPS;
 }
 
-static void move_point(struct recorder *recorder, struct page_point *point, uint64_t offset,
-                       uint64_t signature, bool rows) {
-    uint64_t step = offset >> PAGE_STEP_SHIFT;
-    if (step != point->offset >> PAGE_STEP_SHIFT && point->count != 0)
-        end_step(recorder, point, offset);
-    /* Each signature holds its offset, so a sum is enough to tell orders apart. */
-    point->offset = offset;
-    point->step_digest += signature;
-    point->rowless |= !rows;
-    uint32_t count = ++point->count;
-    if (count >= FIRST_MARK_INSIDE_STEP && count >> __builtin_ctz(count) < 8)
-        add_mark(recorder, point, 0);
-    recorder->page->header.step = step;
+static uint64_t fold(uint64_t a, uint64_t b) {
+    __uint128_t product = (__uint128_t)a * b;
+    return (uint64_t)product ^ (uint64_t)(product >> 64);
 }
 
 static uint64_t bits_of(double value) {
@@ -126,85 +111,138 @@ static uint64_t bits_of(double value) {
 }
 
 /* A hash of what must agree between ranks that share a key. */
-static uint64_t sign(const struct draw_request *request, const int64_t *shape, uint64_t offset) {
+static uint64_t sign(const struct draw_request *request, uint64_t shape_hash, uint64_t offset) {
     const struct distribution *drawn = &request->distribution;
-    bool rows = request->options.rows;
+    /* With rows the shape is only this rank's, and a permutation's is only that of the slice. */
+    uint64_t extent = request->options.rows             ? XXH_PRIME64_5
+                      : drawn->kind == KIND_PERMUTATION ? drawn->n
+                                                        : drawn->n ^ shape_hash;
     /* No kind reads two of the fields that share a word. */
-    uint64_t words[] = {
-        offset % SEEDD_OFFSETS_PER_STEP << 32 | (uint64_t)rows << 16 |
-            (uint64_t)request->out->dtype << 8 | drawn->kind,
-        bits_of(drawn->low) ^ bits_of(drawn->mean_imaginary) ^ (uint64_t)drawn->integer_low,
-        bits_of(drawn->high) ^ (uint64_t)drawn->integer_high,
-        bits_of(drawn->mean) ^ bits_of(drawn->rate) ^ bits_of(drawn->p) ^ (rows ? 0 : drawn->n),
-        bits_of(drawn->std),
-        0,
-    };
-    /* A permutation's shape is only that of the slice. */
-    if (!rows && drawn->kind != KIND_PERMUTATION) {
-        for (int axis = 0; axis < request->out->ndim; axis++)
-            words[5] = (words[5] + (uint64_t)shape[axis] + 1) * XXH_PRIME64_1;
+    uint64_t low =
+        bits_of(drawn->low) ^ bits_of(drawn->mean_imaginary) ^ (uint64_t)drawn->integer_low;
+    uint64_t high = bits_of(drawn->high) ^ (uint64_t)drawn->integer_high;
+    uint64_t middle = bits_of(drawn->mean) ^ bits_of(drawn->rate) ^ bits_of(drawn->p);
+    uint64_t label = offset << (64 - PAGE_STEP_SHIFT) | request->out->dtype << 8 | drawn->kind;
+    uint64_t hash = fold(low ^ XXH_PRIME64_1, high ^ XXH_PRIME64_2);
+    hash = fold(hash ^ middle, bits_of(drawn->std) ^ XXH_PRIME64_3);
+    return fold(hash ^ extent, label ^ XXH_PRIME64_4);
+}
+
+/* A draw goes from registers straight to its two records: copying one that was just built would
+ * stall on its stores. */
+struct records {
+    struct page_stream *stream;
+    struct page_draw *recent;
+    uint64_t check;
+};
+
+static inline struct records begin_records(struct recorder *recorder, uint32_t stream,
+                                           const int64_t *shape, int ndim) {
+    struct page *page = recorder->page;
+    struct records records = {&page->streams[stream],
+                              &page->recent[++recorder->draws % PAGE_RECENT_DRAWS], 0};
+    for (int axis = 0; axis < ndim; axis++) {
+        int64_t extent = shape[axis];
+        records.recent->shape[axis] = records.stream->last.shape[axis] = extent;
+        records.check = page_shape_add(records.check, extent);
     }
-    return XXH3_64bits(words, sizeof words);
+    return records;
 }
 
-static inline void put_word(struct page_draw *const records[2], size_t at, uint64_t word,
-                            uint64_t *check) {
-    memcpy((char *)records[0] + at, &word, sizeof word);
-    memcpy((char *)records[1] + at, &word, sizeof word);
-    *check = page_check_add(*check, word);
+static inline void put_word(struct records *records, size_t at, uint64_t word) {
+    memcpy((char *)records->recent + at, &word, sizeof word);
+    memcpy((char *)&records->stream->last + at, &word, sizeof word);
+    records->check = page_check_add(records->check, word);
 }
 
-/* Shows a draw that reached up to the offset before `reach`. It goes from registers straight to
- * both records: copying one that was just built would stall on its stores. */
-static inline void publish(struct recorder *recorder, const struct page_point *point,
-                           uint64_t offset, uint64_t reach, const int64_t *shape,
+/* The fields of a page_draw that share a word. */
+struct summary {
+    int32_t device;
+    uint8_t kind, dtype, ndim, is_new;
+};
+
+static inline void publish(struct recorder *recorder, struct records records,
+                           const struct page_point *point, uint64_t offset,
                            struct summary summary) {
     struct page *page = recorder->page;
-    struct page_stream *stream = &page->streams[point->stream];
-    uint64_t serial = ++recorder->draws;
-    struct page_draw *const records[] = {&page->recent[serial % PAGE_RECENT_DRAWS], &stream->last};
-    uint64_t check = 0;
-    for (size_t at = 0; at < sizeof *point; at += sizeof(uint64_t))
-        put_word(records, at, page_word(point, at), &check);
-    put_word(records, offsetof(struct page_draw, serial), serial, &check);
-    put_word(records, offsetof(struct page_draw, offset), offset, &check);
-    put_word(records, offsetof(struct page_draw, device), page_word(&summary, 0), &check);
-    for (size_t axis = 0; axis < summary.ndim; axis++)
-        put_word(records, offsetof(struct page_draw, shape[axis]), (uint64_t)shape[axis], &check);
-    records[0]->check = records[1]->check = check;
-
+    uint64_t serial = recorder->draws;
+    put_word(&records, offsetof(struct page_point, offset), point->offset);
+    put_word(&records, offsetof(struct page_point, step_digest), point->step_digest);
+    put_word(&records, offsetof(struct page_point, past), point->past);
+    put_word(&records, offsetof(struct page_point, count),
+             page_word(point, offsetof(struct page_point, count)));
+    put_word(&records, offsetof(struct page_draw, serial), serial);
+    put_word(&records, offsetof(struct page_draw, offset), offset);
+    put_word(&records, offsetof(struct page_draw, device), page_word(&summary, 0));
+    records.recent->check = records.stream->last.check = records.check;
+    records.stream->draws++;
     page->header.draws = serial;
-    stream->draws++;
-    if (reach > stream->reach)
-        stream->reach = reach;
+}
+
+static inline void reach(struct page_stream *stream, uint64_t end) {
+    if (end > stream->reach)
+        stream->reach = end;
+}
+
+static inline struct summary summarise(const struct draw_request *request, bool new_draw) {
+    const seedd_tensor *out = request->out;
+    return (struct summary){out->device.type == SEEDD_HOST ? PAGE_DEVICE_HOST : out->device.index,
+                            (uint8_t)request->distribution.kind, (uint8_t)out->dtype,
+                            (uint8_t)out->ndim, new_draw};
+}
+
+/* Each caller gets its own copy, without the other's branches and registers. */
+__attribute__((always_inline)) static inline void record(struct recorder *recorder,
+                                                         struct page_point *point,
+                                                         const struct draw_request *request,
+                                                         uint64_t offset, bool new_draw) {
+    const seedd_draw_options *options = &request->options;
+    struct records records = begin_records(
+        recorder, point->stream,
+        options->global_shape ? options->global_shape : request->out->shape, request->out->ndim);
+    if (new_draw) {
+        point->count++;
+        /* Each signature holds its offset, so a sum is enough to tell orders apart. */
+        point->step_digest += sign(request, records.check, offset);
+        point->offset = offset;
+        recorder->page->header.step = offset >> PAGE_STEP_SHIFT;
+    }
+    if (!new_draw && options->device_address)
+        records.stream->undigested = 1;
+    else
+        reach(records.stream, offset + (offset < UINT64_MAX));
+    struct summary summary = summarise(request, new_draw);
+    recorder->page->header.device = summary.device;
+    publish(recorder, records, point, offset, summary);
+}
+
+__attribute__((noinline)) static void record_replay(struct recorder *recorder,
+                                                    struct page_point *point,
+                                                    const struct draw_request *request,
+                                                    uint64_t offset) {
+    record(recorder, point, request, offset, false);
 }
 
 void recorder_draw(struct recorder *recorder, struct page_point *point,
                    const struct draw_request *request, uint64_t offset) {
-    const seedd_tensor *out = request->out;
-    const seedd_draw_options *options = &request->options;
-    const int64_t *shape = options->global_shape ? options->global_shape : out->shape;
-    unsigned flags = (options->offset ? PAGE_DRAW_EXPLICIT : 0) |
-                     (options->global_shape ? PAGE_DRAW_SHARD : 0) |
-                     (options->rows ? PAGE_DRAW_ROWS : 0);
-    uint64_t reach = offset + (offset < UINT64_MAX);
-    if (options->device_address) {
-        flags |= PAGE_DRAW_DEVICE_ADDRESS;
-        reach = 0;
-        recorder->page->streams[point->stream].undigested = 1;
-    } else if (is_new(point, offset)) {
-        flags |= PAGE_DRAW_NEW;
-        move_point(recorder, point, offset, sign(request, shape, offset), options->rows);
+    if (request->options.device_address || !is_new(point, offset)) {
+        record_replay(recorder, point, request, offset);
+        return;
     }
-    struct summary summary = {out->device.type == SEEDD_HOST ? PAGE_DEVICE_HOST : out->device.index,
-                              (uint8_t)request->distribution.kind, (uint8_t)out->dtype,
-                              (uint8_t)out->ndim, (uint8_t)flags};
-    recorder->page->header.device = summary.device;
-    publish(recorder, point, offset, reach, shape, summary);
+    if ((offset ^ point->offset) >> PAGE_STEP_SHIFT && point->count != 0)
+        end_step(recorder, point, offset);
+    if (!point->rowless && !request->options.rows)
+        point->rowless = 1;
+    record(recorder, point, request, offset, true);
+    uint32_t count = point->count;
+    if (count >= FIRST_MARK_INSIDE_STEP && count >> __builtin_ctz(count) < 8)
+        add_mark(recorder, point, 0);
 }
 
 void recorder_advance(struct recorder *recorder, const struct page_point *point, uint64_t first,
                       uint64_t count) {
-    publish(recorder, point, first, first + count, &(int64_t){(int64_t)count},
+    struct records records = begin_records(recorder, point->stream, &(int64_t){(int64_t)count}, 1);
+    reach(records.stream, first + count);
+    publish(recorder, records, point, first,
             (struct summary){.device = PAGE_DEVICE_HOST, .dtype = SEEDD_I64, .ndim = 1});
 }

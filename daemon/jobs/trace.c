@@ -50,7 +50,7 @@ static Wire__Point *describe_point(const struct page_point *point, uint64_t step
     described->past = point->past;
     described->rowless = point->rowless;
     described->steps = steps;
-    if (draw && draw->flags & PAGE_DRAW_NEW) {
+    if (draw && draw->is_new) {
         into->draw = activity_describe_draw(draw);
         described->draw = &into->draw;
     }
@@ -66,7 +66,7 @@ static seedd_status add_recent(int page, const struct page_header *header) {
     size_t count;
     TRY(page_read_recent(page, header, piece.recent, &count));
     for (struct page_draw *draw = piece.recent; draw < piece.recent + count; draw++) {
-        if (draw->flags & PAGE_DRAW_NEW)
+        if (draw->is_new)
             add_point(&draw->point, 0, draw);
     }
     return SEEDD_OK;

@@ -74,6 +74,7 @@ Test(check, micro_batches_stages_and_idle_experts_are_no_fault) {
     }
     end_job();
     json_t *found = check(0);
+    assert_at(found, "verdict", "agree_where_shared");
     assert_at(found, "streams_compared", "2");
     assert_at(found, "not_compared.0.kind", "no_samples");
 }

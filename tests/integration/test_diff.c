@@ -14,6 +14,7 @@ static void train(int world_size, uint64_t first, uint64_t end, uint64_t odd) {
     start_job(world_size);
     for (int rank = 0; rank < world_size; rank++) {
         DRAW(rank, "init", .steps = 1, .count = 4);
+        DRAW(rank, "epochs", .steps = 1, .count = 3, .skipped = first > 0);
         for (uint64_t step = first; step < end; step++) {
             DRAW(rank, "early", step, 1, .count = 2, .rows = true);
             DRAW(rank, "late", step, 1, .count = 2, .odd_at = step == odd ? 2 : 0, .rows = true);
@@ -30,8 +31,8 @@ Test(diff, runs_of_other_sizes_agree_or_differ_also_after_a_restart) {
     daemon_start();
     json_t *found = diff(0, "1", "2");
     assert_at(found, "verdict", "agree");
-    assert_at(found, "streams_compared", "3");
-    assert_at(found, "draws_agreed", "84");
+    assert_at(found, "streams_compared", "4");
+    assert_at(found, "draws_agreed", "87");
     found = diff(5, "2", "test");
     assert_at(found, "difference_count", "1");
     assert_at(found, "differences.0.stream", "late");
@@ -58,17 +59,19 @@ Test(diff, a_shorter_or_resumed_run_agrees_only_in_part) {
 }
 
 Test(diff, another_seed_or_another_stream_is_a_difference) {
-    for (int run = 1; run <= 3; run++) {
+    for (int run = 1; run <= 4; run++) {
         job_seed = run == 3 ? 43 : 42;
         start_job(1);
         DRAW(0, .steps = 9, .count = 1);
         DRAW(0, "added", 4, .steps = run == 2, .count = 1);
+        DRAW(0, "init", .steps = run == 4, .count = 1);
         end_job();
     }
     json_t *found = diff(5, "1", "2");
     assert_at(found, "differences.0.stream", "added");
     assert_at(found, "differences.0.step.text", "4");
     assert_at(diff(5, "1", "3"), "differences.0.kind", "keys");
+    assert_at(diff(5, "4", "1"), "differences.0.stream", "init");
 }
 
 Test(diff, what_was_not_compared_is_not_said_to_agree) {
@@ -79,14 +82,17 @@ Test(diff, what_was_not_compared_is_not_said_to_agree) {
         end_job();
     }
     assert_at(diff(6, "1", "2"), "streams_compared", "0");
-    json_t *found = diff(6, "3", "4");
+    json_t *found = diff(0, "3", "4");
+    assert_at(found, "verdict", "agree_where_shared");
     assert_at(found, "streams_compared", "3");
     assert_at(found, "not_compared.0.kind", "unmatched");
     assert_at(found, "not_compared.0.sides.0.ranks", "[3]");
 
     start_job(3);
-    for (int rank = 0; rank < 3; rank++)
+    for (int rank = 0; rank < 3; rank++) {
+        diff(6, "3", "5");
         DRAW(rank, .steps = 3, .count = 1, .varies = true);
+    }
     diff(0, "3", "5");
     seedd_generator *stream;
     assert_ok(seedd_job_stream(jobs[1], "noise", (const char *[]){"dp"}, 1, &stream));

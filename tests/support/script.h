@@ -33,8 +33,9 @@ static inline void end_job(void) {
 struct draws {
     const char *stream; /* "noise" unless it is set */
     uint64_t first_step, steps;
-    int count;  /* in each step */
-    int odd_at; /* the draw of each step, from 1, that has another bound */
+    int count;   /* in each step */
+    int odd_at;  /* the draw of each step, from 1, that has another bound */
+    int skipped; /* the draws that each step leaves out at its beginning */
     bool rows, varies, unsteady;
 };
 
@@ -45,7 +46,7 @@ static inline void make_draws(int rank, struct draws draws) {
     struct draw_request request = uniform_request();
     request.options.rows = draws.rows ? &(seedd_rows){.count = 3} : NULL;
     for (uint64_t step = draws.first_step; step < draws.first_step + draws.steps; step++) {
-        for (int at = 0; at < draws.count; at++) {
+        for (int at = draws.skipped; at < draws.count; at++) {
             uint64_t offset = step * STEP + at;
             request.distribution.low = draws.unsteady ? -(double)step : 0;
             request.distribution.high = at + 1 == draws.odd_at ? 2 : 1;

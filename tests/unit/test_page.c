@@ -78,7 +78,7 @@ Test(page, shows_streams_and_draws) {
     cr_assert_eq(stream.key[1], address_of(ranks[1].stream).key[1]);
     cr_assert(stream.last.kind == KIND_NORMAL && stream.last.dtype == SEEDD_BF16);
     cr_assert(stream.last.ndim == 1 && stream.last.shape[0] == 91 && stream.last.device == 3);
-    cr_assert_eq(stream.last.flags, PAGE_DRAW_NEW | PAGE_DRAW_EXPLICIT | PAGE_DRAW_SHARD);
+    cr_assert(stream.last.is_new && stream.last.point.rowless);
 
     size_t count;
     assert_ok(page_read_header(ranks[0].fd, &header));

@@ -154,19 +154,12 @@ static void check_name(struct comparison *result, struct group named) {
         check_key(result, take_group(&named, compare_keys));
 }
 
-/* `absent` stands in for a run that never drew from the name. Without it, a key that only one run
- * has belongs to coordinates that the other lacks. */
-static void diff_key(struct comparison *result, struct group group, const struct course *absent) {
+static void diff_key(struct comparison *result, struct group group) {
     size_t members[2];
     const struct course *furthest[] = {find_furthest(group, 0, &members[0]),
                                        find_furthest(group, 1, &members[1])};
-    int lacking = !furthest[1];
-    if (!furthest[lacking] && !absent) {
-        add(&result->gaps, whole_stream(FINDING_UNMATCHED, group, group.courses, group.courses));
-        return;
-    }
-    if (!furthest[lacking])
-        furthest[lacking] = absent;
+    for (int run = 0; run < 2; run++)
+        furthest[run] = furthest[run] ? furthest[run] : &result->absent[run];
     const struct excuses excuses[] = {{true, members[0] > 1}, {true, members[1] > 1}};
     struct pair_outcome all = {0};
     for (const struct course *course = group.courses; course < group.courses + group.count;
@@ -176,6 +169,36 @@ static void diff_key(struct comparison *result, struct group group, const struct
         merge(&all, pair_compare(pair, excuses), group);
     }
     conclude(result, all, group);
+}
+
+static bool have_one_mesh(const Wire__Plan *a, const Wire__Plan *b) {
+    bool same = a->n_mesh == b->n_mesh;
+    for (size_t at = 0; same && at < a->n_mesh; at++)
+        same = a->mesh[at]->size == b->mesh[at]->size &&
+               strcmp(a->mesh[at]->name, b->mesh[at]->name) == 0;
+    return same;
+}
+
+/* Between meshes, a key that only one run has belongs to coordinates that the other lacks. */
+static void diff_shared_keys(struct comparison *result, struct group named) {
+    const struct course *unmatched[2] = {0};
+    for (struct group rest = named; rest.count > 0;) {
+        struct group group = take_group(&rest, compare_keys);
+        int run = group.courses->run;
+        if (run != group.courses[group.count - 1].run) {
+            diff_key(result, group);
+            continue;
+        }
+        unmatched[run] = group.courses;
+        for (size_t at = 0; at < group.count; at++)
+            group.courses[at].party = UNMATCHED_PARTY;
+    }
+    for (int run = 0; run < 2; run++) {
+        if (!unmatched[run])
+            continue;
+        add(&result->gaps, whole_stream(FINDING_UNMATCHED, named, unmatched[run], unmatched[run]));
+        result->unmatched++;
+    }
 }
 
 static void diff_name(struct comparison *result, struct group named,
@@ -197,9 +220,12 @@ static void diff_name(struct comparison *result, struct group named,
         result->streams++;
         return;
     }
+    if (in_both && !have_one_mesh(runs[0].plan, runs[1].plan)) {
+        diff_shared_keys(result, named);
+        return;
+    }
     while (named.count > 0)
-        diff_key(result, take_group(&named, compare_keys),
-                 in_both ? NULL : &result->absent[!furthest[1]]);
+        diff_key(result, take_group(&named, compare_keys));
 }
 
 /* A rank that never drew from a stream, like another pipeline stage, has no part in it. */

@@ -12,6 +12,7 @@ struct comparison {
     struct findings differences, gaps;
     uint64_t streams; /* keys that were compared */
     uint64_t draws;   /* on which they agreed, at least */
+    size_t unmatched; /* of the gaps, those that only the meshes cause */
     struct course *courses;
     struct course absent[2]; /* with no `stream`: for a run that never drew from one */
 };

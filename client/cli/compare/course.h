@@ -32,7 +32,8 @@ struct course {
 };
 
 enum {
-    NO_PARTY = -1
+    NO_PARTY = -1,
+    UNMATCHED_PARTY = 2 /* the other run has no rank with its key */
 };
 
 struct traced_run {

@@ -14,8 +14,10 @@ static int compare_ranks(const void *left, const void *right) {
 static json_t *describe_party(const struct finding *finding, int party) {
     int32_t *ranks = calloc(finding->group_count, sizeof *ranks);
     size_t count = 0;
+    int wanted = finding->kind == FINDING_UNMATCHED ? UNMATCHED_PARTY : party;
     for (size_t at = 0; ranks && at < finding->group_count; at++) {
-        if (finding->group[at].party == party)
+        if (finding->group[at].party == wanted &&
+            finding->group[at].run == finding->courses[party]->run)
             ranks[count++] = finding->group[at].rank;
     }
     if (count > 1)
@@ -39,7 +41,8 @@ static json_t *describe_side(const struct finding *finding, int at, const uint64
     if (finding->kind == FINDING_DRAWS && finding->first_draw > 0) {
         json_object_set_new(side, "draws_in_step", json_integer(finding->counts[at]));
         json_object_set_new(side, "draw",
-                            describe_draw(finding->draws[at], finding->group->stream->name));
+                            describe_draw(finding->points[at] ? finding->points[at]->draw : NULL,
+                                          finding->group->stream->name));
     }
     return side;
 }
@@ -50,13 +53,15 @@ static const char *text_of(const json_t *object) {
 
 static void explain_draws(const struct finding *finding, json_t *const sides[2],
                           struct text *text) {
-    const Wire__Draw *a = finding->draws[0], *b = finding->draws[1];
+    const Wire__Point *a = finding->points[0], *b = finding->points[1];
     if (a && b) {
         text_append(text, "%s drew %s, but %s drew %s", text_of(sides[0]),
                     text_of(json_object_get(sides[0], "draw")), text_of(sides[1]),
                     text_of(json_object_get(sides[1], "draw")));
-        if (a->kind == b->kind && a->dtype == b->dtype && a->offset == b->offset)
-            text_append(text, " (other parameters or global shape)");
+        if (a->draw->kind == b->draw->kind && a->draw->dtype == b->draw->dtype &&
+            a->offset == b->offset)
+            text_append(text, " (other parameters%s)",
+                        a->rowless || b->rowless ? ", shape or use of rows" : "");
     } else if (finding->counts[0] != finding->counts[1]) {
         text_append(text, "%s made %u draw%s in the step, but %s made %u", text_of(sides[0]),
                     finding->counts[0], finding->counts[0] == 1 ? "" : "s", text_of(sides[1]),
@@ -88,7 +93,7 @@ json_t *explain_finding(const struct finding *finding, const uint64_t *numbers) 
                                 false},
         [FINDING_NOT_KEPT] = {"not_kept", "has no digest left of these steps", false},
         [FINDING_UNDIGESTED] = {"undigested", "made draws that enter no digest", false},
-        [FINDING_UNMATCHED] = {"unmatched", "drew at coordinates that the other did not", false},
+        [FINDING_UNMATCHED] = {"unmatched", "drew at coordinates that the other mesh lacks", false},
     };
     json_t *sides[] = {describe_side(finding, 0, numbers), describe_side(finding, 1, numbers)};
     struct text text = {0};

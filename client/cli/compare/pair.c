@@ -17,10 +17,11 @@ struct stretch {
 
 struct walker {
     const struct course *course;
-    struct excuses excuses;
-    bool finished; /* it will draw no more, and did not merely stop early */
-    size_t next;   /* the first span that has not been passed */
-    uint64_t past; /* after those that have */
+    bool shares_batch;
+    uint64_t resumed; /* the step at which it seems to have resumed; or 0 */
+    bool finished;    /* it will draw no more, and did not merely stop early */
+    size_t next;      /* the first span that has not been passed */
+    uint64_t past;    /* after those that have */
 };
 
 static uint64_t past_at(const Wire__Point *span, uint64_t place) {
@@ -74,9 +75,20 @@ static const Wire__Point *point_after(const struct course *course, uint64_t plac
     return end->count > count ? end : NULL;
 }
 
+/* The offsets of its step that were passed without a new draw. */
+static uint64_t skipped(const Wire__Point *point) {
+    return point->offset % (1 << PAGE_STEP_SHIFT) + 1 - point->count;
+}
+
 /* For a step whose last points are unlike. Says whether that is a difference. */
 static bool search_step(const struct walker walkers[2], const struct stretch now[2], uint64_t place,
                         struct pair_outcome *outcome) {
+    /* A stream that does not seek resumes in the middle of a step. */
+    int later = skipped(now[1].point) > skipped(now[0].point);
+    if (place < walkers[later].resumed && skipped(now[later].point) > skipped(now[!later].point)) {
+        note_gap(outcome, FINDING_LATE, walkers, later, place, 1);
+        return false;
+    }
     struct finding *found = &outcome->difference;
     uint32_t agreed = 0;
     for (uint32_t passed = 0; found->last_draw == 0;) {
@@ -107,15 +119,15 @@ static bool judge_idle(const struct walker walkers[2], const struct stretch now[
                        struct pair_outcome *outcome) {
     int idle = now[1].kind == IDLE;
     const struct walker *walker = &walkers[idle];
-    uint64_t resumed = walker->course->extent.resumed;
-    bool late = walker->excuses.late && place < resumed;
+    uint64_t resumed = walker->resumed;
+    bool late = place < resumed;
     if (late && now[0].until > resumed && now[1].until > resumed) {
         /* The stretch goes on past what that excuses. */
         note_gap(outcome, FINDING_LATE, walkers, idle, place, 1);
         outcome->difference.first_place = outcome->difference.last_place = resumed;
         late = false;
     }
-    if (late || (walker->excuses.no_samples && !now[!idle].point->rowless)) {
+    if (late || (walker->shares_batch && !now[!idle].point->rowless)) {
         note_gap(outcome, late ? FINDING_LATE : FINDING_NO_SAMPLES, walkers, idle, place, 1);
         return false;
     }
@@ -142,8 +154,9 @@ static bool compare_stretches(const struct walker walkers[2], const struct stret
             end ? point_after(walkers[at].course, found->first_place, found->last_draw - 1, end)
                 : NULL;
         found->counts[at] = end ? end->count : 0;
-        if (point && point->count == found->last_draw && point_place(point) == found->first_place)
-            found->draws[at] = point->draw;
+        if (point && point->draw && point->count == found->last_draw &&
+            point_place(point) == found->first_place)
+            found->points[at] = point;
     }
     return true;
 }
@@ -164,9 +177,7 @@ static bool settle(const struct walker walkers[2], const struct stretch now[2], 
     for (int at = 0; at < 2; at++) {
         const struct walker *walker = &walkers[at];
         const Wire__Point *other = course_latest(walkers[!at].course);
-        if ((walker->excuses.no_samples && other && !other->rowless) ||
-            (walker->excuses.late && doubt->since < walker->course->extent.resumed &&
-             walker->course->extent.resumed > 1)) {
+        if ((walker->shares_batch && other && !other->rowless) || doubt->since < walker->resumed) {
             note_gap(outcome, FINDING_NOT_KEPT, walkers, doubt->lacking, doubt->since, 1);
             return false;
         }
@@ -180,12 +191,14 @@ struct pair_outcome pair_compare(const struct course *const courses[2],
                                  const struct excuses excuses[2]) {
     struct pair_outcome outcome = {.difference.courses = {courses[0], courses[1]}};
     struct walker walkers[2];
-    for (int at = 0; at < 2; at++)
-        walkers[at] =
-            (struct walker){.course = courses[at],
-                            .excuses = excuses[at],
-                            .finished = courses[at]->extent.finished &&
-                                        courses[at]->extent.last >= courses[!at]->extent.last};
+    for (int at = 0; at < 2; at++) {
+        struct extent own = courses[at]->extent, other = courses[!at]->extent;
+        bool resumed = excuses[at].late && own.resumed > 1 && own.resumed > other.resumed;
+        walkers[at] = (struct walker){.course = courses[at],
+                                      .shares_batch = excuses[at].no_samples,
+                                      .resumed = resumed ? own.resumed : 0,
+                                      .finished = own.finished && own.last >= other.last};
+    }
     struct doubt doubt = {0};
     for (uint64_t place = 0, until; place != FOREVER; place = until) {
         const struct stretch now[] = {walk_to(&walkers[0], place), walk_to(&walkers[1], place)};

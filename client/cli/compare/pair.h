@@ -27,7 +27,7 @@ struct finding {
 
     /* If it lies in one step: which of its new draws, from 1; and how many each course made. */
     uint32_t first_draw, last_draw, counts[2];
-    const Wire__Draw *draws[2]; /* at `last_draw`, if they are known */
+    const Wire__Point *points[2]; /* at `last_draw`, if that draw is known */
 
     /* All the courses that it is about. */
     const struct course *group;

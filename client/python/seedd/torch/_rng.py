@@ -318,6 +318,9 @@ class Rng:
     def _ambient_seed(self, step: int, rows: Sequence[int] | None) -> int:
         generator = self._streams.open("torch/ambient", tuple(self._mesh.sizes))
         generator.seek(step)
+        if rows is None:
+            # A clone is not recorded, so a resumed run's digests stay those of an unbroken one.
+            generator = generator.clone()
         return _ambient.draw_seeds(generator, 1, rows=rows)[0]
 
 
