@@ -29,7 +29,8 @@ static void print_help(const struct command *command) {
            "  --user USER    act on this user's jobs, through the admin socket\n"
            "  --json         print JSON\n"
            "  --help         describe seedctl, or a command\n\n"
-           "Exit code: 0 success, 1 failure, 2 wrong usage, 3 no daemon, 4 no such job.\n");
+           "Exit code: 0 success, 1 failure, 2 wrong usage, 3 no daemon, 4 no such job,\n"
+           "5 a difference, 6 an incomplete comparison.\n");
 }
 
 int invocation_getopt(struct invocation *invocation, const char *letters,

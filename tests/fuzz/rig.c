@@ -140,7 +140,7 @@ int rig_make_page(void) {
         struct page_draw draw = {
             .point = {.offset = 1 << PAGE_STEP_SHIFT, .stream = at, .count = 1},
             .serial = at + 1,
-            .flags = PAGE_DRAW_NEW};
+            .is_new = 1};
         draw.check = page_draw_check(&draw);
         page->recent[draw.serial] = draw;
         page->names[at] = (char)('a' + at);

@@ -1,6 +1,5 @@
 integration_tests = [
   'check',
-  'diff',
   'gather',
   'guards',
   'isolation',
@@ -18,14 +17,16 @@ foreach name : integration_tests
   )
 endforeach
 
-test('service',
-  executable('test_service', 'test_service.c',
-    dependencies: [client, criterion, harness, dependency('sqlite3')],
-  ),
-  depends: harness_programs,
-  suite: 'integration',
-  timeout: 300,
-)
+foreach name : ['diff', 'service']
+  test(name,
+    executable('test_' + name, 'test_' + name + '.c',
+      dependencies: [client, criterion, harness, dependency('sqlite3')],
+    ),
+    depends: harness_programs,
+    suite: 'integration',
+    timeout: 300,
+  )
+endforeach
 test('private_daemon',
   executable('test_private_daemon', 'test_private_daemon.c',
     c_args: [

@@ -1,6 +1,8 @@
 #include <signal.h>
+#include <sqlite3.h>
 #include <stdio.h>
 
+#include "proto/private_folder.h"
 #include "tests/support/script.h"
 
 TestSuite(diff, .init = daemon_start, .fini = daemon_stop, .timeout = 120);
@@ -111,6 +113,37 @@ Test(diff, traces_go_with_their_runs) {
         train(1, 0, 3, 99);
     diff(0, "2", "3");
     cr_assert_eq(SEEDCTL("diff", "1", "3").exit_code, 4);
+}
+
+/* Gives the first column of the last row, if there is one. */
+static int64_t run_sql(const char *sql) {
+    char path[128];
+    snprintf(path, sizeof path, "%s/" DATABASE_NAME, test_daemon.state);
+    sqlite3 *database;
+    sqlite3_stmt *statement;
+    cr_assert_eq(sqlite3_open(path, &database), SQLITE_OK);
+    cr_assert_eq(sqlite3_prepare_v2(database, sql, -1, &statement, NULL), SQLITE_OK);
+    int64_t result = -1;
+    while (sqlite3_step(statement) == SQLITE_ROW)
+        result = sqlite3_column_int64(statement, 0);
+    cr_assert_eq(sqlite3_finalize(statement), SQLITE_OK);
+    sqlite3_close(database);
+    return result;
+}
+
+Test(diff, past_the_users_limit_the_oldest_traces_go_and_are_then_unread) {
+    for (int run = 0; run < 3; run++)
+        train(1, 0, 3, 99);
+    daemon_end(SIGTERM);
+    run_sql("UPDATE runs SET trace_bytes = 1 << 30 WHERE number = 2");
+    daemon_start();
+    train(4, 0, 600, 999);
+    assert_at(diff(6, "1", "3"), "runs.0.unread.ranks", "[0]");
+    assert_at(diff(6, "3", "4"), "runs.0.unread", "null");
+    daemon_end(SIGTERM);
+    cr_assert_eq(run_sql("SELECT min(run) FROM traces"), 3);
+    cr_assert_eq(run_sql("SELECT trace_bytes FROM runs WHERE number = 4"),
+                 run_sql("SELECT sum(length(record)) FROM traces WHERE run = 4"));
 }
 
 Test(diff, one_of_100000_streams_is_found_while_being_stored_and_afterwards) {

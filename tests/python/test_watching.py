@@ -8,17 +8,17 @@ import threading
 
 import numpy as np
 import pytest
-from conftest import PACKAGE
 from prometheus_client.parser import text_string_to_metric_families
 
 import seedd
 
+SEEDCTL = f"{os.environ['SEEDD_BUILD']}/client/cli/seedctl"
 ODD = 'a"b\\n\n\x1b[2J\x9b\u202e\u200f} 1\n# 種'
 SHOWN = r'a"b\x5cn\x0a\x1b[2J\xc2\x9b\xe2\x80\xae\xe2\x80\x8f} 1\x0a# 種'
 
 
 def seedctl(*words, expect=0):
-    done = subprocess.run([PACKAGE / "seedctl", *words], capture_output=True, encoding="utf-8")
+    done = subprocess.run([SEEDCTL, *words], capture_output=True, encoding="utf-8")
     assert done.returncode == expect, done.stderr
     return done.stdout
 
@@ -93,7 +93,7 @@ def test_top_tells_a_busy_rank_from_one_that_has_stopped(job, job_name):
 def test_top_redraws_only_a_terminal(job):
     ours, theirs = pty.openpty()
     words = ["top", "--count=2", "--interval=0.01"]
-    subprocess.run([PACKAGE / "seedctl", *words], stdout=theirs, check=True)
+    subprocess.run([SEEDCTL, *words], stdout=theirs, check=True)
     screen = b""
     while screen.count(b"\x1b[?7h") < 3:
         screen += os.read(ours, 65536)
