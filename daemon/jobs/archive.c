@@ -1,11 +1,16 @@
 #include "daemon/jobs/archive.h"
 
 #include <stdlib.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "daemon/jobs/history.h"
 #include "daemon/jobs/trace.h"
 #include "daemon/log.h"
+
+enum {
+    FINISH_SECONDS = 20
+};
 
 struct leftover {
     TAILQ_ENTRY(leftover) queue;
@@ -88,4 +93,12 @@ bool archive_continue(void) {
         finish(leftover);
     }
     return !TAILQ_EMPTY(&leftovers);
+}
+
+void archive_finish(void) {
+    time_t deadline = time(NULL) + FINISH_SECONDS;
+    while (archive_continue() && time(NULL) < deadline)
+        continue;
+    while (!TAILQ_EMPTY(&leftovers))
+        finish(TAILQ_FIRST(&leftovers));
 }

@@ -13,5 +13,8 @@ const struct rank *archive_find(uint64_t run_number, int32_t rank);
 /* Stores one piece, and says whether more are waiting. */
 bool archive_continue(void);
 
+/* For a daemon that is stopping. Traces that take too long stay cut short. */
+void archive_finish(void);
+
 /* daemon/server implements this: it calls archive_continue in each turn until that is done. */
 void archive_schedule(void);

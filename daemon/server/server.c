@@ -40,8 +40,7 @@ static void stop(void) {
     server.exit_when_idle = false;
     connections_stop();
     keeper_stop();
-    while (archive_continue())
-        continue;
+    archive_finish();
     uv_walk(uv_default_loop(), close_handle, NULL);
     listeners_close(server.listeners);
 }
