@@ -163,3 +163,34 @@ def test_the_mpi_example(nodes):
     for rank, _, weights in lines:
         stages[weights].add(int(rank))
     assert sorted(map(sorted, stages.values())) == [[0, 2, 4], [1, 3, 5]]
+
+
+def test_saved_state_resumes_on_other_nodes_at_another_size(nodes, job_name):
+    def draw(job):
+        streams = [job.stream("shared", []), job.stream("own", ["dp"])]
+        return [stream.uniform_(np.empty(3)).tolist() for stream in streams]
+
+    def first(join, rank):
+        with join() as job:
+            for _ in range(2):
+                draw(job)
+            job.stream("own", ["dp"]).advance(rank)
+            return job.state_dict(), job.seed, draw(job)
+
+    states, seeds, draws = zip(*on_ranks(nodes[:2] + nodes[:1], first, job_name), strict=True)
+    assert states == (states[0],) * 3
+
+    def resumed(join, rank):
+        with join() as job:
+            with pytest.raises(seedd.Error, match="rank 1: "):
+                job.load_state_dict(b"damaged" if rank == 1 else states[0])
+            with pytest.raises(seedd.Error, match=None if rank == 1 else "rank 1: "):
+                job.load_state_dict({} if rank == 1 else states[0])
+            job.load_state_dict(states[0])
+            result = job.seed, draw(job)
+            job.stream("shared", []).advance(rank)
+            with pytest.raises(seedd.Error, match="shared"):
+                job.state_dict()
+            return result
+
+    assert on_ranks(nodes[2:], resumed, job_name) == [(seeds[0], draw) for draw in draws[:2]]
