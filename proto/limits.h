@@ -19,8 +19,9 @@
 #define LIMIT_LEASE_NAMES (1 << 15)
 #define LIMIT_USER_MARK_BYTES (256 << 20)
 
-/* A job's saved state. It fits in a reply. */
+/* A job's saved state, which fits in a reply, and its (stream, coordinates) pairs. */
 #define LIMIT_STATE_BYTES (60 << 20)
+#define LIMIT_STATE_OFFSETS (1 << 24)
 
 /* A sampler's data set and global batch, in samples. */
 #define LIMIT_SAMPLER_SAMPLES (1LL << 60)

@@ -41,8 +41,15 @@ static void free_merged(void *entry) {
 }
 
 /* Ranks that came before had it dormant with other axes, and would start at its reach. */
-static seedd_status set_axes(struct merged *merged, const Wire__Plan *plan, uint32_t varies) {
+static seedd_status set_axes(struct merger *merger, struct merged *merged, uint32_t varies) {
+    const Wire__Plan *plan = merger->plan;
     Wire__SavedStream *saved = &merged->saved;
+    merger->offset_count += plan_group_size(plan, varies) - saved->n_offsets;
+    if (merger->offset_count > LIMIT_STATE_OFFSETS)
+        return FAIL(
+            SEEDD_ERROR_LIMIT,
+            "a job's state can have at most %d offsets, over all its streams and coordinates",
+            LIMIT_STATE_OFFSETS);
     merged->varies = varies;
     merged->mixed = false;
     saved->n_varies = 0;
@@ -84,10 +91,10 @@ static seedd_status find(struct merger *merger, const Wire__Offset *offset,
     }
     merger->stream_count++;
     *result = merged;
-    return set_axes(merged, merger->plan, offset->varies);
+    return set_axes(merger, merged, offset->varies);
 }
 
-static seedd_status settle_axes(struct merged *merged, const Wire__Plan *plan, int32_t rank,
+static seedd_status settle_axes(struct merger *merger, struct merged *merged, int32_t rank,
                                 const Wire__Offset *offset) {
     bool same = offset->varies == merged->varies;
     if (offset->dormant) {
@@ -96,7 +103,7 @@ static seedd_status settle_axes(struct merged *merged, const Wire__Plan *plan, i
     }
     if (merged->opener == NOBODY) {
         merged->opener = rank;
-        return same && !merged->mixed ? SEEDD_OK : set_axes(merged, plan, offset->varies);
+        return same && !merged->mixed ? SEEDD_OK : set_axes(merger, merged, offset->varies);
     }
     if (!same)
         return FAIL(SEEDD_ERROR_MISMATCH,
@@ -108,7 +115,7 @@ static seedd_status settle_axes(struct merged *merged, const Wire__Plan *plan, i
 static seedd_status add_offset(struct merger *merger, int32_t rank, const Wire__Offset *offset) {
     struct merged *merged;
     TRY(find(merger, offset, &merged));
-    TRY(settle_axes(merged, merger->plan, rank, offset));
+    TRY(settle_axes(merger, merged, rank, offset));
     Wire__SavedStream *saved = &merged->saved;
     saved->reach = MAX(saved->reach, MAX(offset->reach, offset->next));
     saved->stepped |= offset->stepped;

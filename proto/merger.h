@@ -13,7 +13,7 @@
 struct merger {
     const Wire__Plan *plan;
     void *by_name;
-    size_t stream_count;
+    size_t stream_count, offset_count;
 };
 
 /* `repeated`: an earlier rank had the very same offsets, which saves most of the work. */

@@ -51,7 +51,8 @@ void stream_wake(seedd_generator *stream, unsigned varies) {
     if (stream->varies != varies) {
         stream->varies = varies;
         rekey(stream, stream->position.seed);
-        move_to(stream, stream->saved_reach, stream->position.bound == BOUND_STEP);
+        if (!stream->table->offsets_lost)
+            move_to(stream, stream->saved_reach, stream->position.bound == BOUND_STEP);
     }
     quick_unlock(stream->mutex);
 }

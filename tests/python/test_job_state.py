@@ -122,6 +122,17 @@ def test_a_stream_that_only_some_ranks_open_resumes_twice(job_name):
         states.append(state)
 
 
+def test_a_hundred_thousand_streams_are_saved_exported_and_loaded(job_name):
+    with seedd.join(job_name) as job:
+        for number in range(100_000):
+            job.stream(f"layer.{number}", []).advance(number + 1)
+        state = job.state_dict()
+    assert seedctl("export", job_name).stdout.hex() == state["state"]
+    with seedd.join(job_name) as job:
+        job.load_state_dict(state)
+        assert job.stream("layer.99999", []).offset == 100_000
+
+
 def test_a_step_keeps_its_bound(job_name):
     with seedd.join(job_name) as job:
         job.generator.seek(7)

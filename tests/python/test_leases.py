@@ -76,6 +76,15 @@ def test_an_open_handle_follows_the_latest_run_and_an_adopted_seed(job_name):
             assert [source.lease("r", 1).seed for source in (worker, job, old)] == [3, 3, 1]
 
 
+def test_a_workers_logged_state_replays_its_draws(job_name):
+    with seedd.join(job_name) as job:
+        job.lease("r", 9)
+        lease = job.lease("r", 2)
+    replay = seedd.Generator(0)
+    replay.set_state(lease.get_state())
+    assert draw(replay) == draw(lease)
+
+
 def test_a_job_needs_a_name_of_its_own(job_name, monkeypatch):
     with seedd.join(seed=1) as job, pytest.raises(seedd.Error, match="SEEDD_JOB"):
         job.lease("r", 1)
@@ -111,8 +120,11 @@ def test_bad_input_is_refused_and_odd_names_stay_text(job_name):
                 job.lease(name, count)
         assert job.lease("名前'\"\n", 5).offset == 0
         assert seedd.open(job.name).lease("名前'\"\n", 5).offset == 5
-    with pytest.raises(seedd.Error, match="closed"):
-        job.lease("r", 1)
+    with seedd.open(job_name) as worker:
+        pass
+    for source in (job, worker):
+        with pytest.raises(seedd.Error, match="closed"):
+            source.lease("r", 1)
     with pytest.raises(seedd.Error) as caught:
         seedd.open(job_name, socket=os.environ["SEEDD_SOCKET"] + "-missing").lease("r", 1)
     assert caught.value.status == Status.DAEMON

@@ -4,7 +4,7 @@ from seedd._collectives import Collectives
 from seedd._error import Error
 from seedd._generator import Generator, Permutation
 from seedd._job import Job, join
-from seedd._leases import Leases, open  # noqa: A004
+from seedd._leases import Leases, open
 from seedd._native import (
     FIRST_FILLER_ROW,
     OFFSETS_PER_STEP,
