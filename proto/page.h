@@ -96,7 +96,7 @@ struct page_stream {
     uint64_t reach;  /* above every offset that was taken or drawn at */
     uint64_t draws;
     uint32_t latest_span; /* index into `marks`; a hint, since the mark may be another's */
-    uint32_t undigested;  /* nonzero after a draw whose offset only the GPU knows */
+    uint32_t undigested;  /* nonzero after a draw at a GPU's offset, or with an earlier key */
     uint64_t unused;
     struct page_draw last;
 };

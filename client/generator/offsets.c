@@ -26,6 +26,9 @@ static void show(const seedd_generator *stream) {
     if (!stream->table->recorder.page || stream->owner != fork_generation)
         return;
     struct page_stream *shown = shown_at(stream);
+    /* Its digests would otherwise pass for those of the new key. */
+    if (stream->point.count > 0 && shown->key[0] != stream->position.key.low)
+        shown->undigested = 1;
     shown->varies = (uint16_t)stream->varies;
     shown->key[0] = stream->position.key.low;
     shown->key[1] = stream->position.key.high;

@@ -15,7 +15,7 @@ enum {
 };
 
 _Static_assert(SEEDD_OFFSETS_PER_STEP == 1 << PAGE_STEP_SHIFT && SEEDD_MAX_DIMS == PAGE_DIMS &&
-                   LIMIT_STREAMS == 1 << 18,
+                   (LIMIT_STREAMS - 1) >> 18 == 0,
                "the page follows the public headers");
 
 static struct page *map_page(int fd) {

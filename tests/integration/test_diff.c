@@ -106,6 +106,17 @@ Test(diff, what_was_not_compared_is_not_said_to_agree) {
     end_job();
 }
 
+Test(diff, draws_before_a_seed_was_adopted_are_not_said_to_agree) {
+    start_job(1);
+    DRAW(0, .steps = 3, .count = 1);
+    end_job();
+    jobs[0] = rank_join(0, 1);
+    DRAW(0, .steps = 3, .count = 1);
+    assert_ok(seedd_job_adopt_seed(jobs[0], job_seed));
+    end_job();
+    assert_at(diff(6, "1", "2"), "not_compared.0.kind", "undigested");
+}
+
 Test(diff, traces_go_with_their_runs) {
     daemon_end(SIGTERM);
     daemon_start_with("history_runs = 2\n");

@@ -92,7 +92,9 @@ json_t *explain_finding(const struct finding *finding, const uint64_t *numbers) 
         [FINDING_NO_SAMPLES] = {"no_samples", "drew nothing, as may happen when no sample comes by",
                                 false},
         [FINDING_NOT_KEPT] = {"not_kept", "has no digest left of these steps", false},
-        [FINDING_UNDIGESTED] = {"undigested", "made draws that enter no digest", false},
+        [FINDING_UNDIGESTED] = {"undigested",
+                                "drew in a CUDA graph, another kernel, or with an earlier seed",
+                                false},
         [FINDING_UNMATCHED] = {"unmatched", "drew at coordinates that the other mesh lacks", false},
     };
     json_t *sides[] = {describe_side(finding, 0, numbers), describe_side(finding, 1, numbers)};
