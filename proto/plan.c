@@ -56,6 +56,14 @@ seedd_status plan_check(const Wire__Plan *plan, int32_t rank) {
     return SEEDD_OK;
 }
 
+bool plan_same_mesh(const Wire__Plan *a, const Wire__Plan *b) {
+    bool same = a->n_mesh == b->n_mesh;
+    for (size_t at = 0; same && at < a->n_mesh; at++)
+        same = a->mesh[at]->size == b->mesh[at]->size &&
+               strcmp(a->mesh[at]->name, b->mesh[at]->name) == 0;
+    return same;
+}
+
 void plan_coordinates(const Wire__Plan *plan, int32_t rank, int32_t coordinates[LIMIT_MESH_AXES]) {
     for (size_t at = plan->n_mesh; at-- > 0;) {
         coordinates[at] = rank % plan->mesh[at]->size;

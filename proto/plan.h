@@ -1,6 +1,8 @@
 /* The shape of a job: what makes one valid, and where a rank is in its mesh. */
 #pragma once
 
+#include <stdbool.h>
+
 #include <seedd/status.h>
 
 #include "proto/limits.h"
@@ -9,6 +11,8 @@
 
 /* Everything about a join that can be judged without the other ranks. */
 seedd_status plan_check(const Wire__Plan *plan, int32_t rank);
+
+bool plan_same_mesh(const Wire__Plan *a, const Wire__Plan *b);
 
 void plan_coordinates(const Wire__Plan *plan, int32_t rank, int32_t coordinates[LIMIT_MESH_AXES]);
 

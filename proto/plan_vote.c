@@ -28,14 +28,6 @@ static bool has_opinion(const Wire__Plan *plan, enum aspect aspect) {
     return aspect != ASPECT_SEED || plan->seed_given;
 }
 
-static bool same_mesh(const Wire__Plan *a, const Wire__Plan *b) {
-    bool same = a->n_mesh == b->n_mesh;
-    for (size_t at = 0; same && at < a->n_mesh; at++)
-        same = a->mesh[at]->size == b->mesh[at]->size &&
-               strcmp(a->mesh[at]->name, b->mesh[at]->name) == 0;
-    return same;
-}
-
 static bool agree(const Wire__Plan *a, const Wire__Plan *b, enum aspect aspect) {
     switch (aspect) {
     case ASPECT_NAME:
@@ -45,7 +37,7 @@ static bool agree(const Wire__Plan *a, const Wire__Plan *b, enum aspect aspect) 
     case ASPECT_LOCAL_SIZE:
         return a->local_size == b->local_size;
     case ASPECT_MESH:
-        return same_mesh(a, b);
+        return plan_same_mesh(a, b);
     default:
         return a->seed == b->seed;
     }

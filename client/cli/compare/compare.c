@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "proto/error.h"
+#include "proto/plan.h"
 
 struct group {
     struct course *courses;
@@ -171,14 +172,6 @@ static void diff_key(struct comparison *result, struct group group) {
     conclude(result, all, group);
 }
 
-static bool have_one_mesh(const Wire__Plan *a, const Wire__Plan *b) {
-    bool same = a->n_mesh == b->n_mesh;
-    for (size_t at = 0; same && at < a->n_mesh; at++)
-        same = a->mesh[at]->size == b->mesh[at]->size &&
-               strcmp(a->mesh[at]->name, b->mesh[at]->name) == 0;
-    return same;
-}
-
 /* Between meshes, a key that only one run has belongs to coordinates that the other lacks. */
 static void diff_shared_keys(struct comparison *result, struct group named) {
     const struct course *unmatched[2] = {0};
@@ -220,7 +213,7 @@ static void diff_name(struct comparison *result, struct group named,
         result->streams++;
         return;
     }
-    if (in_both && !have_one_mesh(runs[0].plan, runs[1].plan)) {
+    if (in_both && !plan_same_mesh(runs[0].plan, runs[1].plan)) {
         diff_shared_keys(result, named);
         return;
     }
