@@ -98,6 +98,13 @@ def test_dropout_stores_no_mask_and_differentiates_twice(rng):
     assert torch.autograd.gradgradcheck(lambda x: run(rng, model, x) ** 2, x)
 
 
+def test_exact_attention_refuses_a_second_derivative(rng):
+    model = rng.attach(Call(lambda x: functional.scaled_dot_product_attention(x, x, x, None, 0.5)))
+    x = inputs(2, 3, 4).requires_grad_()
+    with pytest.raises(seedd.Error, match="no second derivative"):
+        torch.autograd.grad(run(rng, model, x).sum(), x, create_graph=True)
+
+
 def test_autocast_keeps_the_masks(rng):
     model = rng.attach(nn.Sequential(nn.Linear(8, 64), nn.Dropout(0.5)))
     with torch.autocast("cpu", torch.bfloat16):
@@ -172,9 +179,60 @@ def test_a_layout_is_never_guessed_silently(start):
     model = rng.attach(nn.Sequential(nn.Dropout()))
     with pytest.raises(seedd.Error, match=r"shape \[9, 4, 8\] in 0: .*4 rows.*layouts="):
         run(rng, model, torch.ones(9, 4, 8), range(4))
-    with pytest.warns(UserWarning, match="first two axes could both be the batch"):
+    with pytest.raises(seedd.Error, match="first two axes could both be the batch"):
         run(rng, model, torch.ones(4, 4, 8))
-    assert [finding.name for finding in rng.report()] == ["0"]
+    shown = run(rng, model, torch.ones(4, 9, 8))
+    assert torch.equal(run(rng, model, torch.ones(4, 4, 8)), shown[:, :4])
+
+
+@pytest.mark.parametrize(
+    "op", [lambda x: torch.rand(3, len(x)), lambda x: x.new_empty(3 * len(x), 1).bernoulli_()]
+)
+def test_noise_that_does_not_follow_the_samples_is_refused(start, op):
+    rng = start()
+    with pytest.raises(seedd.Error, match="does not count the batch's 2 rows"):
+        run(rng, rng.attach(Call(op)), torch.ones(2))
+
+
+def test_a_shared_layout_does_not_reach_the_dropout_inside(rng):
+    model = rng.attach(nn.Sequential(nn.Dropout()), layouts={"": Layout(shared=True)})
+    whole = run(rng, model, torch.ones(4, 50))
+    assert torch.equal(run(rng, model, torch.ones(2, 50), [2, 3]), whole[2:])
+
+
+def test_an_unkeyed_layout_is_left_to_pytorch_and_reported(rng):
+    model = rng.attach(nn.Sequential(nn.Dropout()), layouts={"": Layout(unkeyed=True)})
+    with rng.batch(3, range(2)):
+        expected = functional.dropout(torch.ones(7, 50))
+    assert torch.equal(run(rng, model, torch.ones(7, 50), range(2)), expected)
+    assert [finding[:2] for finding in rng.report()] == [("0", "dropout")]
+
+
+class Masked(nn.Dropout):
+    def forward(self, x, attention_mask=None, key_padding_mask=None, position_ids=None):
+        return super().forward(x)
+
+
+PADDING_SHOWN = {
+    "attention_mask": lambda real: real.long(),
+    "key_padding_mask": lambda real: torch.where(real, 0, -torch.inf),
+    "position_ids": lambda real: (real.cumsum(1) - 1).masked_fill(~real, 1),
+}
+
+
+@pytest.mark.parametrize(
+    ("argument", "compiled"), [*((name, False) for name in PADDING_SHOWN), ("attention_mask", True)]
+)
+def test_left_padding_is_noticed_in_the_arguments(rng, argument, compiled):
+    model = rng.attach(Masked())
+    if compiled:
+        model = torch.compile(model, backend="aot_eager", fullgraph=True)
+    right = torch.arange(9) < torch.tensor(LENGTHS)[:, None]
+    show = PADDING_SHOWN[argument]
+    with rng.batch(0, range(12)):
+        model(torch.ones(12, 9, 4), **{argument: show(right)})
+        with pytest.raises(seedd.Error, match=f"{argument} shows padding on the left"):
+            model(torch.ones(12, 9, 4), **{argument: show(right.flip(1))})
 
 
 @pytest.mark.parametrize(
@@ -224,7 +282,7 @@ UNCONTROLLED = {
     "multinomial": lambda x: torch.multinomial(x, 1),
     "rrelu": lambda x: functional.rrelu(-x, training=True),
     "rand_like": lambda x: torch.rand_like(x, generator=torch.Generator()),
-    "uniform_": lambda x: torch.rand(7),
+    "uniform_": lambda x: torch.rand(1),
     "an op that seedd does not know": lambda x: torch.ops.aten.rand([3]),
 }
 
@@ -233,7 +291,8 @@ UNCONTROLLED = {
 def test_uncontrolled_ops_are_reported_or_refused(start, op):
     rng = start()
     model = nn.ModuleDict({"noisy": Call(UNCONTROLLED[op])})
-    run(rng, rng.attach(model)["noisy"], torch.ones(2, 3))
+    with pytest.warns(UserWarning, match=f"{op} in noisy"):
+        run(rng, rng.attach(model)["noisy"], torch.ones(2, 3))
     assert [finding[:2] for finding in rng.report()] == [("noisy", op)]
     rng = start(strict=True)
     with pytest.raises(seedd.Error, match=f"forbids {op} in noisy"):

@@ -71,13 +71,26 @@ def test_a_step_is_consumed_with_its_last_micro_batch(rng):
     assert loader.batch_sampler.epoch == 1
 
 
-def test_an_evaluation_batch_inside_the_loop_disturbs_nothing(rng):
-    steps = []
-    for _ in rng.batches(DataLoader(range(10), batch_sampler=rng.sampler(10, 4))):
-        with rng.batch(0, range(7)):
-            assert len(rng.current.rows) == 7
-        steps.append(rng.current.step)
-    assert steps == [0, 1, 2]
+def test_an_evaluation_batch_inside_the_loop_disturbs_nothing(start):
+    def train(rng, evaluate):
+        seen = []
+        for _ in rng.batches(DataLoader(range(10), batch_sampler=rng.sampler(10, 4))):
+            if evaluate:
+                with rng.batch(100, range(7)):
+                    assert len(rng.current.rows) == 7
+            seen.append((rng.current.step, ambient_draws()))
+        return seen, rng.state_dict()
+
+    assert train(start(), evaluate=True) == train(start(), evaluate=False)
+
+
+@pytest.mark.parametrize("micro_batch", [4, 2, 1])
+def test_two_loaders_take_the_same_steps_with_any_micro_batches(rng, micro_batch):
+    def steps(name):
+        sampler = rng.sampler(12, 4, micro_batch=micro_batch, name=name)
+        return (rng.current.step for _ in rng.batches(DataLoader(range(12), batch_sampler=sampler)))
+
+    assert set(zip(steps("a"), steps("b"), strict=True)) == {(0, 1), (2, 3), (4, 5)}
 
 
 def test_leaving_the_loop_closes_the_batch(rng):
@@ -92,6 +105,16 @@ def test_a_sampler_on_its_own_still_changes_epoch(rng):
     [first], [second] = sampler, sampler
     assert first != second
     assert sorted(first) == sorted(second) == list(range(50))
+
+
+def test_a_state_that_would_repeat_samples_is_refused(rng):
+    loader = DataLoader(range(10), batch_sampler=rng.sampler(10, 4))
+    before = rng.state_dict()
+    for _ in loader:
+        with pytest.raises(seedd.Error, match=r"loop over rng\.batches"):
+            rng.state_dict()
+        break
+    assert rng.state_dict() == before
 
 
 def rest_of_run(rng, loader):

@@ -1,3 +1,4 @@
+import copy
 import itertools
 import math
 from pathlib import Path
@@ -158,20 +159,35 @@ def test_tensors_left_without_values_are_named(rng, initializer):
         meta = nn.Sequential(nn.Linear(2, 2), Weight((3, 3), initializer))
     poisoned = nn.Sequential(nn.Linear(2, 2), Weight((3, 3), initializer))
     poisoned[1].weight.data.fill_(math.nan)
-    for model in (meta, poisoned):
+    drawn = nn.Sequential(nn.Linear(2, 2), Weight((3, 3), initializer))
+    drawn[1].weight.data.normal_()
+    for model in (meta, poisoned, drawn):
         with pytest.raises(seedd.Error, match=r"all of 1\.weight: pass init="):
             rng.init_module(model)
 
 
-def test_a_tensor_that_only_the_constructor_sets_is_named(start):
+@pytest.mark.parametrize("shape", [(), (2, 3)])
+@pytest.mark.parametrize("kind", [nn.Parameter, nn.Buffer])
+def test_what_only_the_constructor_draws_is_refused(start, kind, shape):
     model = nn.Linear(2, 2)
-    model.gain = nn.Parameter(torch.ones(2))
+    model.token = kind(torch.randn(shape))
+    before = copy.deepcopy(model)
     rng = start()
-    with pytest.warns(UserWarning, match="no initialiser writes gain;"):
+    with pytest.raises(seedd.Error, match="all of token: pass init="):
         rng.init_module(model)
-    assert [finding.name for finding in rng.report()] == ["gain"]
-    with pytest.raises(seedd.Error, match="gain"):
-        start(strict=True).init_module(model)
+    assert_same_weights(model, before)
+    assert torch.equal(rng.init_module(model, skip="token").token, before.token)
+
+
+def test_what_the_constructor_computes_is_kept(rng):
+    model = nn.Linear(2, 2)
+    model.gain = nn.Parameter(torch.full([3], 1e-6))
+    model.mask = nn.Buffer(torch.full([3, 3], -math.inf).triu(1))
+    model.frequencies = nn.Buffer(torch.arange(3).exp(), persistent=False)
+    before = copy.deepcopy(model)
+    rng.init_module(model)
+    for name in ("gain", "mask", "frequencies"):
+        assert torch.equal(getattr(model, name), getattr(before, name))
 
 
 def test_skipped_tensors_keep_their_values(rng):

@@ -45,11 +45,11 @@ def torch_preserved(*, cuda: bool) -> Iterator[None]:
 
 
 @contextmanager
-def all_preserved() -> Iterator[None]:
-    """Puts the host's generators back afterwards."""
+def all_preserved(*, cuda: bool) -> Iterator[None]:
+    """Puts the generators back afterwards."""
     numpy_state, python_state = np.random.get_state(), random.getstate()
     try:
-        with torch_preserved(cuda=False):
+        with torch_preserved(cuda=cuda):
             yield
     finally:
         np.random.set_state(numpy_state)

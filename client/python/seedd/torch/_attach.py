@@ -9,8 +9,8 @@ from weakref import WeakKeyDictionary
 import torch
 from torch import nn
 
-from seedd.torch import _compiler, _names
-from seedd.torch._handlers import HANDLERS, Function, pass_on
+from seedd.torch import _compiler, _names, _ops, _padding
+from seedd.torch._handlers import HANDLERS, Function, pass_on, unkeyed
 from seedd.torch._layout import Layout
 from seedd.torch._mesh import axis_names
 from seedd.torch._position import NOW, ModuleMode, switch_mode
@@ -31,6 +31,13 @@ _NEVER_RANDOM = frozenset(
     )
 )
 
+# Their models are batch-first throughout, apart from these.
+_BATCH_FIRST = ("transformers.models.", "torchvision.", "timm.")
+_TIME_FIRST = tuple(
+    f"transformers.models.{family}."
+    for family in ("fsmt", "led", "longformer", "mask2former", "oneformer", "xlnet")
+)
+
 _ORIGINALS: WeakKeyDictionary[Function, Function] = WeakKeyDictionary()
 
 
@@ -42,15 +49,20 @@ class _SiteMode(ModuleMode):
         self, func: Function, types: Any, args: Sequence[Any] = (), kwargs: Any = None
     ) -> Any:
         if func in HANDLERS and not NOW.frame.forked:
-            return HANDLERS[func](self.site, func, *args, **(kwargs or {}))
+            handler = unkeyed if self.site.layout.unkeyed else HANDLERS[func]
+            return handler(self.site, func, *args, **(kwargs or {}))
         return pass_on(func, args, kwargs)
 
 
 def _under_mode(function: Function, mode: _SiteMode) -> Function:
+    telling = _padding.telling_arguments(function)
+
     @functools.wraps(function)
     def forward(module: nn.Module, /, *args: Any, **kwargs: Any) -> Any:
         if NOW.frame.batch is None and not module.training:
             return function(module, *args, **kwargs)
+        for name, index in telling if module.training else ():
+            _ops.notice(name, args[index] if index < len(args) else kwargs.get(name))
         if torch.compiler.is_compiling():
             with mode:
                 return function(module, *args, **kwargs)
@@ -118,10 +130,31 @@ def attach(
         function = _forward_function(module)
         if name and function.__module__ in _NEVER_RANDOM:
             continue
-        pattern = _names.nearest_match(global_names[name], layouts)
-        found = _stated_layout(context, name, modules) if pattern is None else layouts[pattern]
-        site = Site(context, global_names[name], found, exact_attention=exact_attention)
+        layout = _declared_layout(global_names[name], layouts)
+        site = Site(
+            context,
+            global_names[name],
+            layout or _stated_layout(context, name, modules),
+            batch_first=_is_batch_first(name, modules),
+            exact_attention=exact_attention,
+        )
         replace_forward(module, _under_mode(function, _SiteMode(site)))
+
+
+def _declared_layout(name: str, layouts: Mapping[str, Layout]) -> Layout | None:
+    """`shared` is not inherited: a dropout inside would give all ranks one mask, unnoticed."""
+    covering = [key for key in layouts if not layouts[key].shared or _names.matches(name, key)]
+    pattern = _names.nearest_match(name, covering)
+    return None if pattern is None else layouts[pattern]
+
+
+def _is_batch_first(name: str, modules: Mapping[str, nn.Module]) -> bool:
+    """Whether the module is known to be, even if its first two axes are equally long."""
+    if isinstance(modules[name], nn.Dropout1d | nn.Dropout2d | nn.Dropout3d):
+        return True
+    sources = (type(modules[ancestor]).forward.__module__ for ancestor in _names.lineage(name))
+    source = next((source for source in sources if not source.startswith("torch.")), "")
+    return source.startswith(_BATCH_FIRST) and not source.startswith(_TIME_FIRST)
 
 
 def _stated_layout(context: Context, name: str, modules: Mapping[str, nn.Module]) -> Layout | None:

@@ -36,18 +36,16 @@ class Audit:
         self._warned = False
 
     def note(self, finding: Finding, *, chosen: bool = False) -> None:
-        """What the user has `chosen` is listed, but never an error."""
+        """What the user has `chosen` is listed, but never a warning or an error."""
         self.findings[finding] = None
         self._notes += 1
-        if self.strict and not chosen:
+        if chosen:
+            return
+        if self.strict:
             raise Error(f"strict=True forbids {finding}", Status.UNSUPPORTED)
-
-    def warn(self, finding: Finding) -> None:
-        """Warns of the first alone: a deep model would repeat it for each layer."""
-        self.note(finding)
-        if not self._warned:
+        if not self._warned:  # a deep model would repeat it for each layer
             self._warned = True
-            warnings.warn(str(finding), stacklevel=2)
+            warnings.warn(f"{finding}. rng.report() lists all such ops", stacklevel=2)
 
     @contextmanager
     def watch(self, name: str, op: str) -> Iterator[None]:

@@ -16,6 +16,7 @@ from torch._library.effects import EffectType
 from torch.library import custom_op
 
 from seedd import Error, Shard, Status
+from seedd.torch import _padding
 from seedd.torch._audit import Finding
 from seedd.torch._batch import Batch
 from seedd.torch._eager import input_gradients
@@ -65,6 +66,11 @@ def note(handle: Tensor, op: str, reason: str, chosen: bool) -> None:
     site.context.audit.note(Finding(site.name, op, reason), chosen=chosen)
 
 
+@custom_op("seedd::notice", mutates_args=(), tags=_TAGS)
+def notice(argument: str, value: Tensor) -> None:
+    _padding.notice(argument, value)
+
+
 @custom_op("seedd::dropout", mutates_args=(), tags=_TAGS)
 def dropout(
     x: Tensor, ticket: Tensor, p: float, place: Sequence[int] | None, scores: bool
@@ -79,9 +85,8 @@ def sample(
     kind: str,
     values: Sequence[float],
     place: Sequence[int] | None,
-    must_fit: bool,
 ) -> Tensor:
-    return _redeem(ticket).sample(like, kind, values, _shard(place), must_fit=must_fit)
+    return _redeem(ticket).sample(like, kind, values, _shard(place))
 
 
 @custom_op("seedd::attention", mutates_args=(), tags=_TAGS)
@@ -134,9 +139,11 @@ def _attention_gradient(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
 
 take.register_effect(EffectType.ORDERED)
 note.register_effect(EffectType.ORDERED)
+notice.register_effect(EffectType.ORDERED)
 
 take.register_fake(lambda handle: handle.new_empty(3))
 note.register_fake(lambda *_: None)
+notice.register_fake(lambda *_: None)
 dropout.register_fake(lambda x, *_: torch.empty_like(x))
 sample.register_fake(lambda like, *_: torch.empty_like(like))
 attention.register_fake(

@@ -22,7 +22,7 @@ def _save_tickets_in_checkpoints() -> None:
     from torch._functorch import partitioners
 
     force_save = partitioners.force_save_effectful_ops
-    ours = (torch.ops.seedd.take.default, torch.ops.seedd.note.default)
+    ours = [getattr(torch.ops.seedd, name).default for name in ("take", "note", "notice")]
 
     def force_save_effectful_ops(joint_module: torch.fx.GraphModule) -> None:
         for node in joint_module.graph.nodes:

@@ -33,12 +33,14 @@ class BatchSampler(data.Sampler[list[int]]):
         name: str,
         samples: int,
         make: Callable[[int], Sampler],
+        unfollowed: set[str],
     ) -> None:
         self._streams = streams
         self._progress = progress
-        self._name = name
+        self.name = name
         self._samples = samples
         self._make = make
+        self._unfollowed = unfollowed  # samplers in mid-epoch outside `rng.batches`
         self._followed = False
         self._current()
 
@@ -54,7 +56,8 @@ class BatchSampler(data.Sampler[list[int]]):
 
     def __iter__(self) -> Iterator[list[int]]:
         sampler, cursor = self._current()
-        return self._indices(sampler.batches(cursor), followed=self._followed)
+        plans = sampler.batches(cursor)
+        return self._indices(plans if self._followed else self._whole_epoch(plans))
 
     def follow(self, loader: Any) -> Iterator[tuple[Any, MicroBatch, bool]]:
         """Each item of a loader that reads from this sampler, its plan, and if it ends a step.
@@ -63,6 +66,7 @@ class BatchSampler(data.Sampler[list[int]]):
         """
         sampler, cursor = self._current()
         self._followed = True
+        self._unfollowed.discard(self.name)
         try:
             items = iter(loader)
             for number, plan in enumerate(sampler.batches(cursor), start=1):
@@ -70,11 +74,11 @@ class BatchSampler(data.Sampler[list[int]]):
                     item = next(items)
                 except StopIteration:
                     raise Error("the loader gave fewer batches than its sampler") from None
-                if self._progress.cursors[self._name] != cursor:
+                if self._progress.cursors[self.name] != cursor:
                     raise Error("the sampler's cursor moved during this loop: start a new loop")
                 ends_step = number % sampler.micro_batches == 0
                 if ends_step:
-                    cursor = self._progress.cursors[self._name] = plan.next_cursor
+                    cursor = self._progress.cursors[self.name] = plan.next_cursor
                 yield item, plan, ends_step
         finally:
             self._followed = False
@@ -82,17 +86,27 @@ class BatchSampler(data.Sampler[list[int]]):
     def _current(self) -> tuple[Sampler, int]:
         """Made anew each time, as loading a state may have changed the seed and the cursor."""
         sampler = self._make(self._streams.job.seed)
-        known = self._progress.samples.setdefault(self._name, self._samples)
+        known = self._progress.samples.setdefault(self.name, self._samples)
         if known != self._samples:
             raise Error(
-                f"the cursor of sampler {self._name!r} is for {known} samples, not "
+                f"the cursor of sampler {self.name!r} is for {known} samples, not "
                 f"{self._samples}: give another data set's sampler its own name=",
                 Status.STATE,
             )
-        return sampler, self._progress.cursors.setdefault(self._name, 0)
+        return sampler, self._progress.cursors.setdefault(self.name, 0)
 
-    def _indices(self, plans: Iterator[MicroBatch], *, followed: bool) -> Iterator[list[int]]:
-        generator = self._streams.open(f"torch/augment/{self._name}")
+    def _whole_epoch(self, plans: Iterator[MicroBatch]) -> Iterator[MicroBatch]:
+        """Nobody reports what was consumed, but the next pass must still be a new epoch."""
+        self._unfollowed.add(self.name)
+        try:
+            for plan in plans:
+                yield plan
+            self._progress.cursors[self.name] = plan.next_cursor
+        finally:
+            self._unfollowed.discard(self.name)
+
+    def _indices(self, plans: Iterator[MicroBatch]) -> Iterator[list[int]]:
+        generator = self._streams.open(f"torch/augment/{self.name}")
         for plan in plans:
             count = len(plan.indices)
             seeds = _ambient.draw_seeds(generator, count, rows=plan.indices, offset=plan.epoch)
@@ -100,9 +114,6 @@ class BatchSampler(data.Sampler[list[int]]):
             for index, seed in zip(indices, seeds, strict=True):
                 index.seed = seed
             yield indices
-        if not followed:
-            # Nobody reports what was consumed, but the next pass must still be a new epoch.
-            self._progress.cursors[self._name] = plan.next_cursor
 
 
 class SeededDataset(data.Dataset[T]):
@@ -134,7 +145,7 @@ class SeededDataset(data.Dataset[T]):
             return [self.dataset[index] for index in indices]
         items = []
         # With no workers this is the training process, whose generators must not notice.
-        with _ambient.all_preserved():
+        with _ambient.all_preserved(cuda=False):
             for index in seeded:
                 _ambient.seed_all(index.seed, cuda=False)
                 items.append(self.dataset[int(index)])

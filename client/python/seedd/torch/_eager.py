@@ -5,9 +5,8 @@ from typing import Any
 
 import torch
 from torch import Tensor
-from torch.autograd.function import once_differentiable
 
-from seedd import Shard
+from seedd import Error, Shard, Status
 from seedd.torch._scores import Attention
 from seedd.torch._site import Draw
 
@@ -46,7 +45,13 @@ class ExactAttention(torch.autograd.Function):
         return Attention(draw, query, key, value, mask, *settings).forward()
 
     @staticmethod
-    @once_differentiable
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
+        if torch.is_grad_enabled():
+            # `once_differentiable` lets some second derivatives through, with terms missing.
+            raise Error(
+                'exact attention has no second derivative: attach with attention="fused", or '
+                "write the attention out with softmax and dropout",
+                Status.UNSUPPORTED,
+            )
         attention = Attention(ctx.draw, *ctx.saved_tensors, *ctx.settings)
         return input_gradients(ctx, attention.backward(grad, for_mask=ctx.needs_input_grad[3]))

@@ -22,6 +22,7 @@ Function: TypeAlias = Callable[..., Any]
 
 _SELU_SATURATION = 1.7580993408473766
 _FUSED = 'attention="fused" repeats only on a fixed layout'
+_UNKEYED = "an unkeyed layout repeats only on a fixed world size and micro-batch"
 _OWN_GENERATOR = "it draws from the torch.Generator that it was given"
 
 
@@ -85,7 +86,7 @@ def _alpha_dropout(
     if not _drops(input, p, training):
         return original(input, p, training, inplace)
     like = _per_channel(input) if by_channel else input
-    kept = _ops.sample(site, like, "bernoulli_", [1.0 - p], must_fit=True)
+    kept = _ops.sample(site, like, "bernoulli_", [1.0 - p])
     scale = ((_SELU_SATURATION**2 * p + 1) * (1 - p)) ** -0.5
     out = (input * kept + (kept - 1 + p) * _SELU_SATURATION) * scale
     return input.copy_(out) if inplace else out
@@ -113,7 +114,7 @@ def _factory(
     like = make(*args, **options)
     if like.is_meta:
         return original(*args, **kwargs)
-    out = _ops.sample(site, like, kind, [0.0, 1.0], must_fit=make is torch.empty_like)
+    out = _ops.sample(site, like, kind, [0.0, 1.0])
     if kwargs.get("out") is not None:
         return like.copy_(out)
     return out.requires_grad_() if kwargs.get("requires_grad") else out
@@ -136,12 +137,12 @@ def _fill(
     values = [*args, *[kwargs.get(name, defaults[name]) for name in list(defaults)[len(args) :]]]
     if kind == "bernoulli_" and isinstance(values[0], Tensor):
         return x.copy_(_coin_flips(site, values[0].expand_as(x)))
-    return x.copy_(_ops.sample(site, x, kind, [float(value) for value in values], must_fit=False))
+    return x.copy_(_ops.sample(site, x, kind, [float(value) for value in values]))
 
 
 def _coin_flips(site: Site, chances: Tensor) -> Tensor:
     chances = chances.to(torch.promote_types(chances.dtype, torch.float32))
-    return _ops.sample(site, chances, "uniform_", [0.0, 1.0], must_fit=False) < chances
+    return _ops.sample(site, chances, "uniform_", [0.0, 1.0]) < chances
 
 
 def _bernoulli(site: Site, original: Function, input: Tensor, *args: Any, **kwargs: Any) -> Any:
@@ -183,6 +184,11 @@ def _attention(
         attn_mask = attn_mask.reshape(1, -1)
     scale = 1 / math.sqrt(query.size(-1)) if scale is None else scale
     return _ops.attention(site, inputs, attn_mask, float(dropout_p), bool(is_causal), scale)
+
+
+def unkeyed(site: Site, original: Function, *args: Any, **kwargs: Any) -> Any:
+    _ops.note(site, original.__name__, _UNKEYED, chosen=True)
+    return original(*args, **kwargs)
 
 
 def pass_on(func: Function, args: Sequence[Any], kwargs: Any) -> Any:

@@ -4,7 +4,6 @@ import functools
 import hashlib
 import inspect
 import operator
-import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
@@ -16,15 +15,12 @@ from torch import Tensor, nn
 
 from seedd import Error, Shard
 from seedd.torch import _ambient, _names
-from seedd.torch._audit import Finding
 from seedd.torch._init_mode import InitMode
 from seedd.torch._mesh import is_dtensor, local_piece
 from seedd.torch._site import Context
 from seedd.torch._slot import Slot
 
 Initializer: TypeAlias = Callable[[nn.Module], object]
-
-_REMEDY = "pass init= a function that sets them, or list them in skip="
 
 
 @dataclass(eq=False)
@@ -38,6 +34,11 @@ class _Entry:
     def get(self) -> Any:
         module, attribute = self.places[0]
         return _table(module, attribute).get(attribute)
+
+    def is_saved(self) -> bool:
+        """A buffer that checkpoints leave out must be one that the constructor computes."""
+        module, attribute = self.places[0]
+        return attribute not in module._non_persistent_buffers_set
 
     def put(self, tensor: Tensor) -> None:
         for module, attribute in self.places:
@@ -65,23 +66,26 @@ def init_module(
         raise Error(f"shards has {sorted(unknown)}, which are not tensors of this model")
     _materialize(model, entries, device)
 
-    slots = {}
+    slots, skipped = {}, set()
     for entry in entries:
         shard = next((shards[name] for name in entry.names if name in shards), None)
-        slots[entry] = Slot(entry.names[0], *local_piece(entry.get(), shard), blank=entry.blank)
-    skipped = {
-        slot
-        for entry, slot in slots.items()
-        if any(_names.nearest_match(name, skip) is not None for name in entry.names)
-    }
+        skips = any(_names.nearest_match(name, skip) is not None for name in entry.names)
+        slots[entry] = Slot(
+            entry.names[0],
+            *local_piece(entry.get(), shard),
+            blank=entry.blank,
+            may_be_drawn=entry.is_saved() and not skips,
+        )
+        if skips:
+            skipped.add(slots[entry])
     with torch.no_grad():
         run = _Run(context, slots, skipped)
         # Initialisers must make their scratch tensors where the stand-ins are.
         on_host = nullcontext() if torch.get_default_device().type == "cpu" else torch.device("cpu")
-        with run.stand_ins(), on_host, _ambient.all_preserved():
+        with run.stand_ins(), on_host, _ambient.all_preserved(cuda=False):
             for name, initializer in _initializers(modules, init):
                 run.call(initializer, modules[name], rename(name))
-        _finish(context, {entry: slot for entry, slot in slots.items() if slot not in skipped})
+        _finish([slot for slot in slots.values() if slot not in skipped])
 
 
 def _entries(modules: Mapping[str, nn.Module], rename: Callable[[str], str]) -> list[_Entry]:
@@ -243,22 +247,15 @@ class _Run:
         self._mode.slots[slot.stand_in.untyped_storage()] = slot
 
 
-def _finish(context: Context, slots: Mapping[_Entry, Slot]) -> None:
-    for slot in slots.values():
-        slot.finish()
-    missed = [
-        slot.name
-        for slot in slots.values()
-        if (slot.blank and not slot.written) or (not slot.certain and slot.local.isnan().any())
-    ]
+def _finish(slots: Sequence[Slot]) -> None:
+    missed = [slot for slot in slots if not slot.written and slot.is_unknown()]
+    if not missed:
+        for slot in slots:
+            slot.finish()
+        missed = [slot for slot in slots if not slot.certain and slot.local.isnan().any()]
     if missed:
-        raise Error(f"no initialiser gave values to all of {', '.join(missed)}: {_REMEDY}")
-    untouched = {entry: slot for entry, slot in slots.items() if not slot.written}
-    for entry, slot in untouched.items():
-        if isinstance(entry.get(), nn.Parameter):
-            context.audit.note(Finding(slot.name, "init_module", f"no initialiser: {_REMEDY}"))
-    if untouched:
-        names = ", ".join(slot.name for slot in untouched.values())
-        warnings.warn(
-            f"no initialiser writes {names}; they keep their values: {_REMEDY}", stacklevel=4
+        raise Error(
+            f"no initialiser gave values to all of {', '.join(slot.name for slot in missed)}: "
+            "pass init= a function that sets them, or list in skip= those that are loaded or "
+            "computed, not drawn"
         )

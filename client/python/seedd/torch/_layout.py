@@ -32,14 +32,17 @@ class Layout:
     """For plain tensors: the mesh axis that splits attention heads into equal parts."""
     shared: bool = False
     """The tensor has no batch axis: one draw serves the whole global batch."""
+    unkeyed: bool = False
+    """Nothing tells the samples apart, as in a routed expert: PyTorch draws, and it is reported."""
 
     def __post_init__(self) -> None:
         if not isinstance(self.left_padded, Sequence):
             raise TypeError("left_padded lists axes, such as (1,) for [batch, time, ...]")
         if self.packed and (self.flattened or self.left_padded):
             raise Error("a packed layout cannot also be flattened or left-padded")
-        if self.shared and (self.batch_axis or self.flattened or self.packed or self.left_padded):
-            raise Error("a shared layout has no samples to describe")
+        describes_samples = self.batch_axis or self.flattened or self.packed or self.left_padded
+        if describes_samples and (self.shared or self.unkeyed):
+            raise Error("a shared or unkeyed layout has no samples to describe")
         if self.flattened and self.batch_axis not in (0, 1):
             raise Error("a flattened layout needs batch_axis 0 or 1")
 

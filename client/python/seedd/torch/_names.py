@@ -86,12 +86,16 @@ def renamer(names: Names, model: nn.Module) -> Callable[[str], str]:
     return rename
 
 
+def matches(name: str, pattern: str) -> bool:
+    return name == pattern or fnmatchcase(name, pattern)
+
+
 def nearest_match(name: str, patterns: Iterable[str]) -> str | None:
     """The pattern that matches `name`, or else the nearest module around it. Later ones win."""
     latest_first = list(patterns)[::-1]
     for ancestor in lineage(name):
         for pattern in latest_first:
-            if ancestor == pattern or fnmatchcase(ancestor, pattern):
+            if matches(ancestor, pattern):
                 return pattern
     return None
 

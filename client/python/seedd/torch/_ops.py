@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from seedd import Error, Shard, Status
-from seedd.torch import _compiled, _eager
+from seedd.torch import _compiled, _eager, _padding
 from seedd.torch._audit import Finding
 from seedd.torch._mesh import is_dtensor, shard_of
 from seedd.torch._site import Site
@@ -26,13 +26,13 @@ def dropout(site: Site, x: Tensor, p: float, *, scores: bool = False) -> Tensor:
     return _distribute(out, x)
 
 
-def sample(site: Site, like: Tensor, kind: str, values: list[float], *, must_fit: bool) -> Tensor:
+def sample(site: Site, like: Tensor, kind: str, values: list[float]) -> Tensor:
     like, local, shard = _localize(site, like.detach(), site.layout.batch_axis)
     if torch.compiler.is_compiling():
         ticket = _compiled.take(site.handle)
-        out = _compiled.sample(local, ticket, kind, values, _place(shard), must_fit)
+        out = _compiled.sample(local, ticket, kind, values, _place(shard))
     else:
-        out = site.take().sample(local, kind, values, shard, must_fit=must_fit)
+        out = site.take().sample(local, kind, values, shard)
     return _distribute(out, like)
 
 
@@ -67,6 +67,13 @@ def note(site: Site, op: str, reason: str, *, chosen: bool = False) -> None:
         _compiled.note(site.handle, op, reason, chosen)
     else:
         site.context.audit.note(Finding(site.name, op, reason), chosen=chosen)
+
+
+def notice(argument: str, value: object) -> None:
+    """Looks for left padding in an argument of a forward pass."""
+    if type(value) is Tensor and value.ndim == 2:
+        look = _compiled.notice if torch.compiler.is_compiling() else _padding.notice
+        look(argument, value)
 
 
 def _place(shard: Shard | None) -> list[int] | None:

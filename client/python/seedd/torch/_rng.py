@@ -10,7 +10,7 @@ from torch import nn
 from torch.utils.data import Dataset
 
 import seedd
-from seedd import Error, Job, Shard
+from seedd import Error, Job, Shard, Status
 from seedd.torch import _ambient, _attach, _initialize, _lent, _names, _pipeline, _position, _state
 from seedd.torch._audit import Audit, Finding
 from seedd.torch._batch import Batch, checked_lengths, checked_rows, checked_step
@@ -67,6 +67,8 @@ class Rng:
         self._streams = context.streams
         self._mesh = context.mesh
         self._progress = _state.Progress()
+        self._steps_begun: dict[str, int] = {}  # by sampler name, while micro-batches remain
+        self._unfollowed: set[str] = set()
         _position.install()
         NOW.idle.calls = {}
         self._seed_between_batches()
@@ -158,7 +160,9 @@ class Rng:
             shuffle=shuffle,
             stream=name,
         )
-        return BatchSampler(self._streams, self._progress, name, int(samples), make)
+        return BatchSampler(
+            self._streams, self._progress, name, int(samples), make, self._unfollowed
+        )
 
     def dataset(self, dataset: Dataset[T]) -> SeededDataset[T]:
         """Wraps a data set, so that augmentation depends on epoch and sample alone."""
@@ -193,7 +197,7 @@ class Rng:
     ) -> AbstractContextManager[Batch]:
         """Opens a batch by hand. `rows` has an id for each sample that no other in the step has."""
         ids = checked_rows(rows)
-        return self._open(
+        return self._open_by_hand(
             Batch(checked_step(step), ids, checked_lengths(lengths, len(ids)), real=len(ids))
         )
 
@@ -262,6 +266,12 @@ class Rng:
 
     def state_dict(self) -> dict[str, Any]:
         """Seed, next step and cursors. It is the same on every rank, and needs no other rank."""
+        if self._unfollowed:
+            raise Error(
+                f"sampler {min(self._unfollowed)!r} is in mid-epoch outside rng.batches, so a "
+                "resumed run would repeat its samples: loop over rng.batches(loader)",
+                Status.STATE,
+            )
         self._progress.forks = NOW.idle.calls
         return _state.save(self.seed, self._progress)
 
@@ -271,6 +281,7 @@ class Rng:
         self.job.adopt_seed(seed)
         self._context.graphs.rekey()
         vars(self._progress).update(vars(progress))
+        self._steps_begun.clear()
         NOW.idle.calls = progress.forks
         self._seed_between_batches()
 
@@ -289,26 +300,51 @@ class Rng:
         sampler: BatchSampler,
         lengths: Callable[[T], Iterable[int]] | None,
     ) -> Iterator[T]:
+        begun = self._steps_begun
         step = None
         for item, plan, ends_step in sampler.follow(loader):
-            step = self._progress.step if step is None else step
+            if step is None:
+                # Another loader's step is taken from its first micro-batch on, or the numbers
+                # would depend on how many there are.
+                taken = [begun[name] + 1 for name in begun if name != sampler.name]
+                step = max([self._progress.step, *taken])
             batch = Batch(
                 step,
                 checked_rows(plan.rows),
                 checked_lengths(lengths(item) if lengths else None, len(plan.rows)),
                 *(plan.real, plan.loss_weight, plan.sample_weight, ends_step, plan.epoch),
             )
-            with self._open(batch):
-                yield item
+            if ends_step:
+                self._progress.step = max(self._progress.step, step + 1)
+            begun[sampler.name] = step
+            try:
+                with self._open(batch):
+                    yield item
+            finally:
+                begun.pop(sampler.name, None)
             step = None if ends_step else step
 
     @contextmanager
-    def _open(self, batch: Batch) -> Iterator[Batch]:
+    def _open_by_hand(self, batch: Batch) -> Iterator[Batch]:
+        """Inside another batch it leaves no trace, since not every rank or run may open it."""
+        if NOW.frame.batch is None:
+            self._progress.step = max(self._progress.step, batch.step + 1)
+            with self._open(batch):
+                yield batch
+            return
+        outer = NOW.frame.batch
+        try:
+            with _ambient.all_preserved(cuda=True), self._open(batch):
+                yield batch
+        finally:
+            self._context.graphs.open(outer)
+
+    @contextmanager
+    def _open(self, batch: Batch) -> Iterator[None]:
         _ambient.seed_all(self._ambient_seed(batch.step, batch.first_row), cuda=True)
         self._context.graphs.open(batch)
-        self._progress.step = max(self._progress.step, batch.step + batch.ends_step)
         with NOW.enter(batch):
-            yield batch
+            yield
 
     def _seed_between_batches(self) -> None:
         seed = self._ambient_seed(self._progress.step, None)

@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 
 from seedd import OFFSETS_PER_STEP, Error, Generator, Shard
-from seedd.torch import _graphs
+from seedd.torch import _graphs, _padding
 from seedd.torch._audit import Audit, Finding
 from seedd.torch._batch import Batch
 from seedd.torch._layout import Box, Layout, LayoutMismatchError, Piece, pieces, split_shard
@@ -35,7 +35,13 @@ class Context:
 
 class Site:
     def __init__(
-        self, context: Context, name: str, layout: Layout | None, *, exact_attention: bool
+        self,
+        context: Context,
+        name: str,
+        layout: Layout | None,
+        *,
+        batch_first: bool,
+        exact_attention: bool,
     ) -> None:
         self.context = context
         self.name = name
@@ -43,7 +49,7 @@ class Site:
         self.declared = layout is not None
         self.layout = layout or _DEFAULT_LAYOUT
         self.exact_attention = exact_attention
-        self._batch_axis_confirmed = self.declared
+        self._batch_first = batch_first or self.declared
         self.number = next(_numbers)
         SITES[self.number] = self
         # The compiler does not guard on a tensor's value, so like modules share one compilation.
@@ -70,17 +76,25 @@ class Site:
         split = layout.split if not scores else {-3: layout.heads} if layout.heads else {}
         return split_shard(shape, split, mesh) if split and shape else None
 
-    def confirm_batch_axis(self, shape: Sequence[int], op: str) -> None:
-        """A time-first tensor passes for batch-first while its two first axes are equally long."""
-        if self._batch_axis_confirmed or len(shape) < 3 or shape[0] == 1:
+    def confirm(self, shape: Sequence[int], batch: Batch, *, scores: bool) -> None:
+        """Refuses a tensor that fits the layout, but may do so by chance."""
+        layout = self.layout
+        told = layout.shared or layout.packed or (self.declared and batch.lengths is not None)
+        if not told:
+            others = [n for axis, n in enumerate(shape) if axis != layout.batch_axis % len(shape)]
+            if argument := _padding.shown_by(batch, shape[-2:] if scores else others):
+                raise LayoutMismatchError(
+                    f"{argument} shows padding on the left, which needs left_padded= in the "
+                    "layout and lengths= in the batch"
+                )
+        if self._batch_first or scores or len(shape) < 3 or shape[0] == 1:
             return
-        self._batch_axis_confirmed = shape[0] != shape[1]
-        if not self._batch_axis_confirmed:
-            reason = (
-                "the first two axes could both be the batch, and the first was taken. If the model "
-                'is batch-first, say so: rng.attach(model, layouts={"": seedd.torch.Layout()})'
+        if shape[0] == shape[1]:
+            raise LayoutMismatchError(
+                "the first two axes could both be the batch "
+                '(if the whole model is batch-first, layouts={"": Layout()} says so)'
             )
-            self.context.audit.warn(Finding(self.name, op, reason))
+        self._batch_first = True
 
     @property
     def advice(self) -> str:
@@ -110,29 +124,24 @@ class Draw(NamedTuple):
         out = torch.empty_like(x)
         generator = self.generator
         try:
-            for (source, target), options in self._pieces((x, out), shard, "dropout", scores):
+            for (source, target), options in self._pieces((x, out), shard, scores):
                 generator.dropout(source, p, target, **options)
         except LayoutMismatchError as mismatch:
             raise self.site.refuse(x.shape, mismatch) from None
         return out
 
     def sample(
-        self,
-        like: Tensor,
-        kind: str,
-        values: Sequence[float],
-        shard: Shard | None,
-        *,
-        must_fit: bool,
+        self, like: Tensor, kind: str, values: Sequence[float], shard: Shard | None
     ) -> Tensor:
         """A new tensor from the generator's method `kind`."""
         out = torch.empty_like(like)
         fill = getattr(self.generator, kind)
         try:
-            for (target,), options in self._pieces((out,), shard, kind, False):
+            for (target,), options in self._pieces((out,), shard, False):
                 fill(target, *values, **options)
         except LayoutMismatchError as mismatch:
-            if must_fit or self.site.context.mesh.tensor_axes or _graphs.is_capturing(out):
+            # A lone number, as for layer drop, may sit beside draws that do follow the samples.
+            if out.numel() != 1 or self.site.context.mesh.tensor_axes or _graphs.is_capturing(out):
                 raise self.site.refuse(like.shape, mismatch) from None
             reason = f"its shape does not follow the samples. {self.site.advice}"
             self.site.context.audit.note(Finding(self.site.name, kind, reason))
@@ -140,7 +149,7 @@ class Draw(NamedTuple):
         return out
 
     def _pieces(
-        self, views: Sequence[Tensor], shard: Shard | None, op: str, scores: bool
+        self, views: Sequence[Tensor], shard: Shard | None, scores: bool
     ) -> Iterator[Piece]:
         site, batch, offset = self
         x = views[0]
@@ -163,5 +172,4 @@ class Draw(NamedTuple):
         for piece, options in found:
             options["offset"], options["device_address"] = offset, address
             yield piece, options
-        if not scores:
-            site.confirm_batch_axis(shard.global_shape if shard else shape, op)
+        site.confirm(shard.global_shape if shard else shape, batch, scores=scores)

@@ -30,7 +30,9 @@ class Region(NamedTuple):
 
 
 class Slot:
-    def __init__(self, name: str, local: Tensor, shard: Shard | None, *, blank: bool) -> None:
+    def __init__(
+        self, name: str, local: Tensor, shard: Shard | None, *, blank: bool, may_be_drawn: bool
+    ) -> None:
         self.name = name
         self.local = local
         self.shape = tuple(shard.global_shape if shard else local.shape)
@@ -40,7 +42,8 @@ class Slot:
             for start, length, whole in zip(*self._held, self.shape, strict=True)
         ):
             raise Error(f"{name}, of shape {list(local.shape)}, does not fit in {shard}")
-        self.blank = blank  # `local` is uninitialised memory
+        self._blank = blank  # `local` is uninitialised memory
+        self._may_be_drawn = may_be_drawn  # by the constructor, from this rank's own generator
         self.written = False
         self.certain = False  # no element can have been missed
         self.solid = False
@@ -52,6 +55,10 @@ class Slot:
         # torch.empty would touch every page when deterministic algorithms are on.
         storage = torch.UntypedStorage(math.prod(self.shape) * self.local.itemsize)
         return self.local.new_empty(0, device="cpu").set_(storage).view(self.shape)
+
+    def is_unknown(self) -> bool:
+        """Whether what `local` holds may differ between ranks or runs."""
+        return self._blank or (self._may_be_drawn and _looks_drawn(self.local, self.shape))
 
     def region_of(self, view: Tensor) -> Region | None:
         """The box that a view of the stand-in covers, if it is one with its axes in order."""
@@ -92,7 +99,7 @@ class Slot:
             return
         if not self.certain:
             _poison(self.stand_in)
-            if not self.blank:
+            if not self.is_unknown():
                 self._held.of(self.stand_in).copy_(self.local)
         self._apply(self.stand_in, [0] * len(self.shape))
         self._draws_seen = self._draws
@@ -104,10 +111,11 @@ class Slot:
             raise Error(f"an initialiser gave {self.name} the shape {list(whole.shape)}")
         self.local.copy_(self._held.of(whole))
         self._writes.clear()
-        self.written, self.blank, self.certain = True, False, False
+        self.written = True
+        self._blank = self._may_be_drawn = self.certain = False
 
     def finish(self) -> None:
-        if self.blank and not self.certain:
+        if not self.certain and self.is_unknown():
             _poison(self.local)
         self._apply(self.local, self._held.origin)
 
@@ -120,6 +128,15 @@ class Slot:
             place = [first + start for first, start in zip(origin, starts, strict=True)]
             write(Region(starts, lengths).of(piece), Shard(self.shape, place))
         self._writes.clear()
+
+
+def _looks_drawn(piece: Tensor, whole: Sequence[int]) -> bool:
+    """Constants, masks and indices do not."""
+    if not (piece.is_floating_point() or piece.is_complex()) or not piece.numel():
+        return False
+    if math.prod(whole) > 1 and (piece == piece[(0,) * piece.ndim]).all():
+        return False
+    return piece.is_complex() or bool((piece != piece.round()).any())
 
 
 def _poison(tensor: Tensor) -> None:
