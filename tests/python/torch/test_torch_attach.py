@@ -5,7 +5,7 @@ import itertools
 
 import pytest
 import torch
-from small_models import Call, Stack, inputs
+from small_models import Call, Stack, inputs, tiny_gpt2
 from torch import nn
 from torch.nn import functional
 
@@ -148,6 +148,26 @@ def test_a_declared_layout_gives_the_batch_first_values(rng, name, op):
     expected = run(rng, rng.attach(Call(op)), x)
     model = rng.attach(Call(op), layouts={"": layout})
     assert torch.equal(run(rng, model, arrange(x), range(12), lengths=LENGTHS), arrange(expected))
+
+
+@pytest.mark.parametrize("attention", ["sdpa", "eager"])
+def test_a_left_padded_gpt2_needs_one_declaration(rng, attention):
+    model = rng.attach(tiny_gpt2(n_head=8, attn_implementation=attention))
+    tokens = torch.arange(16).view(2, 8)
+    mask = (torch.arange(8) >= torch.tensor([[0], [3]])).long()
+    padding = {"attention_mask": mask, "position_ids": (mask.cumsum(1) - 1).clamp(min=0)}
+    with rng.batch(3, range(2)), pytest.raises(seedd.Error, match="padding on the left"):
+        model(tokens, **padding)
+    alone = run(rng, model, tokens[1:, 3:], [1]).logits
+    rng.attach(model, layouts={"": Layout(left_padded=[1])})
+    with rng.batch(3, range(2), lengths=mask.sum(1)):
+        torch.testing.assert_close(model(tokens, **padding).logits[1:, 3:], alone)
+
+
+def test_a_transformers_model_is_known_to_be_batch_first(rng):
+    model, tokens = rng.attach(tiny_gpt2()), torch.arange(16).view(4, 4)
+    whole = run(rng, model, tokens).logits
+    torch.testing.assert_close(run(rng, model, tokens[2:], [2, 3]).logits, whole[2:])
 
 
 def test_a_shared_draw_is_the_same_in_every_micro_batch(rng):

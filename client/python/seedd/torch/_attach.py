@@ -29,7 +29,7 @@ _NEVER_RANDOM = frozenset(
         "normalization",
         "sparse",
     )
-)
+) | {"transformers.activations", "transformers.pytorch_utils"}
 
 # Their models are batch-first throughout, apart from these.
 _BATCH_FIRST = ("transformers.models.", "torchvision.", "timm.")
@@ -38,6 +38,7 @@ _TIME_FIRST = tuple(
     for family in ("fsmt", "led", "longformer", "mask2former", "oneformer", "xlnet")
 )
 
+_UNFLATTEN = torch.Tensor.unflatten
 _ORIGINALS: WeakKeyDictionary[Function, Function] = WeakKeyDictionary()
 
 
@@ -51,7 +52,9 @@ class _SiteMode(ModuleMode):
         if func in HANDLERS and not NOW.frame.forked:
             handler = unkeyed if self.site.layout.unkeyed else HANDLERS[func]
             return handler(self.site, func, *args, **(kwargs or {}))
-        return pass_on(func, args, kwargs)
+        if kwargs or func is _UNFLATTEN:
+            return pass_on(func, args, kwargs)
+        return func(*args)  # most ops of a step end here, so it is worth saving a call
 
 
 def _under_mode(function: Function, mode: _SiteMode) -> Function:

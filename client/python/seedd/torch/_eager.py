@@ -26,7 +26,10 @@ class Dropout(torch.autograd.Function):
 
     @staticmethod
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
-        return input_gradients(ctx, [Dropout.apply(grad, *ctx.arguments)])
+        draw, p, shard, scores = ctx.arguments
+        if torch.is_grad_enabled():
+            return Dropout.apply(grad, draw, p, shard, scores), None, None, None, None
+        return draw.dropout(grad, p, shard, scores=scores), None, None, None, None
 
 
 class ExactAttention(torch.autograd.Function):

@@ -140,7 +140,7 @@ class InitMode(TorchDispatchMode):
         rest = args[1:]
         if is_constant and rest and isinstance(rest[0], Tensor) and not self.slot_of(rest[0]):
             func, rest = aten.fill_.Scalar, [rest[0].item()]
-        if not region or any(isinstance(leaf, Tensor) for leaf in tree_leaves((rest, kwargs))):
+        if not region or any(isinstance(value, Tensor) for value in (*rest, *kwargs.values())):
             return False
         if slot not in self.frozen:
             if is_constant:

@@ -152,7 +152,7 @@ def _children_first(parents_first: Sequence[str]) -> list[str]:
     order: list[str] = []
     unfinished: list[str] = []
     for name in parents_first:
-        while unfinished and unfinished[-1] not in _names.lineage(name):
+        while unfinished and unfinished[-1] and not name.startswith(unfinished[-1] + "."):
             order.append(unfinished.pop())
         unfinished.append(name)
     return order + unfinished[::-1]

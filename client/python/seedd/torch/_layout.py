@@ -113,6 +113,8 @@ def pieces(
         return
 
     time_axes = [_axis(axis, ndim) for axis in layout.left_padded if not scores]
+    if time_axes == [1] and _is_attention_weights(box.whole, layout, lengths):
+        time_axes = [2, 3]
     if layout.flattened:
         each = box.whole[0] // max(len(rows), 1)
         box = box.unflattened(*((each, len(rows)) if batch_axis else (len(rows), each)))
@@ -133,6 +135,12 @@ def pieces(
     if layout.left_padded:
         assert lengths is not None
         yield from _left_padded(box, [-2, -1] if scores else time_axes, rows[held], lengths[held])
+
+
+def _is_attention_weights(shape: Sequence[int], layout: Layout, lengths: Any) -> bool:
+    """[batch, heads, time, time]: one module often draws for these and for [batch, time, ...]."""
+    is_square = len(shape) == 4 and shape[2] == shape[3] >= max(lengths, default=0)
+    return is_square and layout.left_padded[0] == 1 and not layout.flattened
 
 
 def _left_padded(

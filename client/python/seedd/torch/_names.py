@@ -72,7 +72,9 @@ def renamer(names: Names, model: nn.Module) -> Callable[[str], str]:
     if callable(names):
         return names
     prefixes = {"": names} if isinstance(names, str) else dict(names or {})
-    known = modules(model).keys() | tensors(model).keys() if prefixes else ()
+    if not prefixes:
+        return lambda name: name
+    known = modules(model).keys() | tensors(model).keys()
     for prefix in prefixes:
         if prefix not in known:
             raise Error(f"names has {prefix!r}, which is not a module or tensor of this model")
@@ -93,7 +95,7 @@ def matches(name: str, pattern: str) -> bool:
 def nearest_match(name: str, patterns: Iterable[str]) -> str | None:
     """The pattern that matches `name`, or else the nearest module around it. Later ones win."""
     latest_first = list(patterns)[::-1]
-    for ancestor in lineage(name):
+    for ancestor in lineage(name) if latest_first else ():
         for pattern in latest_first:
             if matches(ancestor, pattern):
                 return pattern

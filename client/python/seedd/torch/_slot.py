@@ -25,7 +25,8 @@ class Region(NamedTuple):
 
     def of(self, tensor: Tensor) -> Tensor:
         for axis, (start, length) in enumerate(zip(self.origin, self.shape, strict=True)):
-            tensor = tensor.narrow(axis, start, length)
+            if length != tensor.shape[axis]:
+                tensor = tensor.narrow(axis, start, length)
         return tensor
 
 
@@ -64,6 +65,8 @@ class Slot:
         """The box that a view of the stand-in covers, if it is one with its axes in order."""
         if view.dtype != self.local.dtype or view.numel() == 0:
             return None
+        if view is self.stand_in and view.shape == self.shape and view.is_contiguous():
+            return Region([0] * len(self.shape), self.shape)
         sizes = [pair for pair in zip(view.stride(), view.shape, strict=True) if pair[1] > 1]
         origin, shape = [], []
         for axis, whole in enumerate(self.shape):
