@@ -20,6 +20,7 @@ struct config config = {
     .history_runs = LIMIT_USER_HISTORY_RUNS,
     .history_bytes = LIMIT_USER_HISTORY_BYTES,
     .idle_seconds = 60,
+    .etcd = {.lost_seconds = 15, .keep_seconds = 600},
 };
 
 static const struct setting {
@@ -33,6 +34,8 @@ static const struct setting {
     {"history_runs", &config.history_runs},
     {"history_bytes", &config.history_bytes},
     {"idle_seconds", &config.idle_seconds},
+    {"etcd_lost_seconds", &config.etcd.lost_seconds},
+    {"etcd_keep_seconds", &config.etcd.keep_seconds},
 };
 
 const char *config_resource_key(enum resource resource) {

@@ -19,6 +19,12 @@ struct config {
     int64_t started;
     uint64_t open_files; /* the process's limit */
     uint64_t user_limits[RESOURCE_COUNT];
+    struct {
+        const char *endpoints;                     /* NULL without etcd */
+        const char *authority, *certificate, *key; /* files; each may be NULL */
+        uint64_t lost_seconds;                     /* after which a silent node is lost */
+        uint64_t keep_seconds;                     /* how long a finished run's keys stay */
+    } etcd;
     uint64_t history_runs;
     uint64_t history_bytes;
     uint64_t idle_seconds; /* after which a private daemon exits */

@@ -12,7 +12,10 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "daemon/cluster/kv.h"
+#include "daemon/cluster/marks.h"
 #include "daemon/config.h"
+#include "daemon/etcd/etcd.h"
 #include "daemon/log.h"
 #include "daemon/server/listener.h"
 #include "daemon/server/server.h"
@@ -38,6 +41,10 @@ static const char usage[] =
     "                   also listen here; whoever can open it administers all users' jobs\n"
     "  --state-dir DIR  keep the database here (default " SYSTEM_STATE_FOLDER ")\n"
     "  --node NAME      this node's name (default: the host name)\n"
+    "  --etcd URL[,URL...]\n"
+    "                   agree with other nodes through these members of an etcd cluster\n"
+    "  --etcd-ca FILE, --etcd-cert FILE, --etcd-key FILE\n"
+    "                   the authority to trust, and this node's certificate and key\n"
     "  --config FILE    read limits from this file\n"
     "  --private        serve only this user, in the background, and exit when idle\n"
     "  --help, --version\n";
@@ -56,6 +63,10 @@ static struct arguments parse_arguments(int count, char **words) {
                                             {"state-dir", required_argument, NULL, 'd'},
                                             {"node", required_argument, NULL, 'n'},
                                             {"config", required_argument, NULL, 'c'},
+                                            {"etcd", required_argument, NULL, 'e'},
+                                            {"etcd-ca", required_argument, NULL, 'A'},
+                                            {"etcd-cert", required_argument, NULL, 'C'},
+                                            {"etcd-key", required_argument, NULL, 'K'},
                                             {"private", no_argument, NULL, 'p'},
                                             {"help", no_argument, NULL, 'h'},
                                             {"version", no_argument, NULL, 'v'},
@@ -77,6 +88,18 @@ static struct arguments parse_arguments(int count, char **words) {
             break;
         case 'c':
             arguments.config_file = optarg;
+            break;
+        case 'e':
+            config.etcd.endpoints = optarg;
+            break;
+        case 'A':
+            config.etcd.authority = optarg;
+            break;
+        case 'C':
+            config.etcd.certificate = optarg;
+            break;
+        case 'K':
+            config.etcd.key = optarg;
             break;
         case 'p':
             arguments.private = true;
@@ -152,6 +175,10 @@ static seedd_status run(struct arguments arguments) {
         TRY(enter_private_folder(&arguments));
     const char *socket = arguments.socket ? arguments.socket : SYSTEM_SOCKET;
     TRY(socket_path_address(socket, &(struct sockaddr_un){0}));
+
+    TRY(etcd_open());
+    if (kv_is_configured())
+        mark_store = &cluster_marks;
 
     /* The database's lock comes first: it keeps a second daemon away from the socket too. */
     TRY(database_open(arguments.state_folder ? arguments.state_folder : SYSTEM_STATE_FOLDER));

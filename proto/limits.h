@@ -32,6 +32,10 @@
 #define LIMIT_REPLY_BYTES (64 << 20)
 #define LIMIT_PART_BYTES (256 << 20)
 
+/* A gather through etcd: the bytes of its different parts, and the runs of equal neighbours. */
+#define LIMIT_CLUSTER_GATHER_BYTES (64 << 20)
+#define LIMIT_CLUSTER_GATHER_PIECES (1 << 15)
+
 /* What one user may hold in the daemon. The configuration file can change these. */
 #define LIMIT_USER_CONNECTIONS 16384
 #define LIMIT_USER_DESCRIPTORS 65536

@@ -16,10 +16,17 @@ proto_sources = files(
 proto_includes = include_directories('..', 'include', '../kernels/include')
 proto_needs = [xxhash, dependency('libprotobuf-c')]
 
+protoc = [find_program('protoc-c'), '--proto_path=@CURRENT_SOURCE_DIR@', '--c_out=@OUTDIR@', '@INPUT@']
 wire = custom_target('wire',
   input: 'wire.proto',
   output: ['wire.pb-c.c', 'wire.pb-c.h'],
-  command: [find_program('protoc-c'), '--proto_path=@CURRENT_SOURCE_DIR@', '--c_out=@OUTDIR@', '@INPUT@'],
+  command: protoc,
+)
+cluster_messages = custom_target('cluster',
+  input: 'cluster.proto',
+  output: ['cluster.pb-c.c', 'cluster.pb-c.h'],
+  depend_files: 'wire.proto',
+  command: protoc,
 )
 
 # Without the implicit folder, limits.h does not hide the system's.

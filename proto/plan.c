@@ -46,14 +46,9 @@ seedd_status plan_check(const Wire__Plan *plan, int32_t rank) {
     if (plan->local_size < 1 || plan->local_size > plan->world_size)
         return FAIL(SEEDD_ERROR_ARGUMENT, "this node is to have %d ranks, but the world size is %d",
                     plan->local_size, plan->world_size);
-    TRY(check_mesh(plan));
-    if (plan->local_size < plan->world_size && !plan->seed_given && !plan->lent)
-        return FAIL(
-            SEEDD_ERROR_UNSUPPORTED,
-            "job \"%s\" spans nodes (%d of its %d ranks are here), and each node would "
-            "draw another seed: give every rank the same explicit seed, or lend collectives",
-            plan->name, plan->local_size, plan->world_size);
-    return SEEDD_OK;
+    if (*plan->shared_token)
+        TRY(name_check(plan->shared_token, "launch"));
+    return check_mesh(plan);
 }
 
 bool plan_same_mesh(const Wire__Plan *a, const Wire__Plan *b) {

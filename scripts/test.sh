@@ -69,7 +69,7 @@ test_python() {
     configure "$SEEDD_BUILD"
     build "$SEEDD_BUILD"
     need_pip "${PIP_TEST[@]}"
-    "$VENV/bin/python" -m pytest --quiet --durations=5 tests/python
+    "$VENV/bin/python" -m pytest --quiet --durations=5 tests/python tests/cluster
 }
 
 (($#)) || set -- c sanitize threads fuzz python

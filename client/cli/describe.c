@@ -23,6 +23,17 @@ static json_t *describe_mesh(const Wire__Plan *plan) {
     return json_pack("{so so}", "axes", axes, "text", output_text(text.bytes));
 }
 
+static json_t *describe_silent(const Wire__Run *run) {
+    json_t *nodes = json_array();
+    for (size_t at = 0; at < run->n_silent; at++) {
+        const Wire__Silent *node = run->silent[at];
+        json_array_append_new(nodes, json_pack("{so ss so}", "node", output_text(node->node),
+                                               "state", node->lost ? "lost" : "silent", "ranks",
+                                               describe_ranks(node->ranks, node->n_ranks)));
+    }
+    return nodes;
+}
+
 json_t *describe_run(const Wire__Run *run) {
     static const char *const states[] = {"unknown", "joining", "running",
                                          "ended",   "aborted", "failed"};
@@ -46,6 +57,8 @@ json_t *describe_run(const Wire__Run *run) {
     json_object_set_new(object, "started", output_time(run->started));
     json_object_set_new(object, "ended", output_time(run->ended));
     json_object_set_new(object, "failure", output_text(run->failure));
+    if (run->n_silent > 0)
+        json_object_set_new(object, "unheard_nodes", describe_silent(run));
     return object;
 }
 
@@ -98,6 +111,7 @@ json_t *describe_rank(const Wire__Rank *rank, const Wire__Run *run) {
     json_t *object = json_object();
     json_object_set_new(object, "rank", json_integer(rank->rank));
     json_object_set_new(object, "state", json_string(STATE_NAME(states, rank->state)));
+    json_object_set_new(object, "node", output_text(rank->node));
     json_object_set_new(object, "pid", rank->pid ? json_integer(rank->pid) : json_null());
     json_object_set_new(object, "replaced", json_boolean(rank->replaced));
     json_object_set_new(object, "waiting_in", output_text(rank->waiting_in));

@@ -98,6 +98,8 @@ static seedd_status add_if_active(const struct invocation *invocation, const Wir
     show.name = record->plan->name;
     show.number = record->number;
     show.brief = true;
+    /* Every node is asked for these, and often. */
+    show.only_here = true;
     json_t *run;
     seedd_status status = runs_fetch(invocation, show, &run);
     if (status == SEEDD_OK)

@@ -28,8 +28,10 @@ static void print_tables(const json_t *run) {
     output_print_fields(run, (const char *[]){"job", "run", "state", "seed", "seed_drawn", "mesh",
                                               "local_size", "launch", "started", "ended",
                                               "not_joined", "failure", NULL});
+    print_section(json_object_get(run, "unheard_nodes"),
+                  (const char *[]){"node", "state", "ranks", NULL});
     print_section(json_object_get(run, "waits"), (const char *[]){"call", "waits_for", NULL});
-    print_section(ranks, (const char *[]){"rank", "state", "pid", "device", "step", "draws",
+    print_section(ranks, (const char *[]){"rank", "node", "state", "pid", "device", "step", "draws",
                                           "mean_rate", "waiting_in", "last_draw", NULL});
     print_section(faults, (const char *[]){"rank", "fault", NULL});
     print_section(streams, (const char *[]){"rank", "stream", "varies", "offset", "draws", "digest",

@@ -115,10 +115,11 @@ seedd_status exchange_gather(seedd_job *job, const struct group *group, const ch
     if (!lent && mine.size > LIMIT_PART_BYTES)
         return FAIL(SEEDD_ERROR_LIMIT, "%s would exchange %zu bytes, above the limit of %d",
                     purpose, mine.size, LIMIT_PART_BYTES);
-    if (!lent && !group->one_node)
+    if (!lent && !group->one_node && !job->session.joined->joined->clustered)
         return FAIL(SEEDD_ERROR_UNSUPPORTED,
                     "%s needs ranks on other nodes, which this node's daemon cannot reach: lend "
-                    "collectives when joining, or use axes that stay within a node",
+                    "collectives when joining, run the daemons with --etcd, or use axes that stay "
+                    "within a node",
                     purpose);
 
     struct storage *storage = calloc(1, sizeof *storage + group->size * sizeof *storage->parts);

@@ -34,6 +34,7 @@ static seedd_status make_plan(seedd_job *job, const seedd_job_options *options) 
     Wire__Plan plan = WIRE__PLAN__INIT;
     plan.name = (char *)(options->name ? options->name : launcher_job_name());
     plan.token = launch.token.bytes;
+    plan.shared_token = launch.shared_token.bytes;
     plan.world_size = launch.world_size;
     plan.local_size = launch.local_size;
     plan.seed_given = options->seed != NULL;

@@ -13,7 +13,8 @@ struct launcher {
     const char *world_size;
     const char *local_size;
     seedd_status (*read_local_size)(const char *variable, int32_t *size);
-    const char *token[4];
+    const char *token[3];
+    const char *node_token[3]; /* these may differ between the nodes of one launch */
 };
 
 static const char *variable_value(const char *variable) {
@@ -69,18 +70,21 @@ static const struct launcher launchers[] = {
      "WORLD_SIZE",
      "LOCAL_WORLD_SIZE",
      read_count,
-     {"TORCHELASTIC_RUN_ID", "TORCHELASTIC_RESTART_COUNT", "GROUP_RANK"}},
+     {"TORCHELASTIC_RUN_ID"},
+     {"TORCHELASTIC_RESTART_COUNT", "GROUP_RANK"}},
     {"OMPI_COMM_WORLD_RANK",
      "OMPI_COMM_WORLD_SIZE",
      "OMPI_COMM_WORLD_LOCAL_SIZE",
      read_count,
-     {"PMIX_NAMESPACE"}},
+     {"PMIX_NAMESPACE"},
+     {0}},
     /* A batch script has SLURM_PROCID and SLURM_NTASKS too, but only srun starts ranks. */
     {"SLURM_PROCID",
      "SLURM_STEP_NUM_TASKS",
      "SLURM_STEP_TASKS_PER_NODE",
      read_slurm_local_size,
-     {"SLURM_STEP_ID", "SLURM_RESTART_COUNT"}},
+     {"SLURM_STEP_ID", "SLURM_RESTART_COUNT"},
+     {0}},
 };
 
 static void add_to_token(struct text *token, const char *const *variables) {
@@ -105,7 +109,9 @@ static seedd_status read_launcher(const struct launcher *launcher, struct launch
     }
     if (world_size != launch->world_size)
         return SEEDD_OK;
+    add_to_token(&launch->shared_token, launcher->token);
     add_to_token(&launch->token, launcher->token);
+    add_to_token(&launch->token, launcher->node_token);
     if (launch->local_size == 0 && variable_value(launcher->local_size))
         TRY(launcher->read_local_size(launcher->local_size, &launch->local_size));
     return SEEDD_OK;
@@ -116,6 +122,7 @@ seedd_status launcher_read(int32_t rank, int32_t world_size, struct launch *laun
     /* These also tell apart launches whose ranks are numbered by hand. */
     add_to_token(&launch->token,
                  (const char *[]){"SLURM_JOB_ID", "MASTER_ADDR", "MASTER_PORT", NULL});
+    launch->shared_token = launch->token;
     /* Containers that share a daemon may each have a torchrun on the same port. */
     struct stat network;
     if (variable_value("TORCHELASTIC_RUN_ID") && stat("/proc/self/ns/net", &network) == 0)

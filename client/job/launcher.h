@@ -11,7 +11,8 @@ struct launch {
     int32_t rank;
     int32_t world_size;
     int32_t local_size;
-    struct text token; /* the same for the ranks of one launch on one node */
+    struct text shared_token; /* without what differs between the nodes of a launch */
+    struct text token;        /* the same for the ranks of one launch on one node */
 };
 
 /* A `world_size` of 0 takes it, and the rank, from the launcher. */

@@ -61,7 +61,7 @@ seedd_status session_join(struct session *session, const Wire__Plan *plan, int32
     Wire__Join join = WIRE__JOIN__INIT;
     join.plan = (Wire__Plan *)plan;
     join.rank = session->rank = rank;
-    join.replace = replace;
+    join.replace = session->is_replacement = replace;
     Wire__Request request = REQUEST(JOIN, join, &join);
     struct wait longer = with_verdict_time(wait);
     int fd;
@@ -207,6 +207,7 @@ seedd_status session_gather(struct session *session, Wire__Gather *gather,
                             const struct frame_extras *part, const struct wait *wait,
                             Wire__Reply **reply, struct frame_extras *received) {
     pthread_mutex_lock(&session->lock);
+    gather->serial = session->is_replacement ? 0 : ++session->calls[gather->axes];
     seedd_status status = gather_locked(session, gather, part, wait, reply);
     if (status == SEEDD_OK) {
         *received = session->link.reader.extras;

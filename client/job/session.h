@@ -8,6 +8,7 @@
 
 #include "client/job/endpoint.h"
 #include "client/job/link.h"
+#include "proto/limits.h"
 
 struct session {
     pthread_mutex_t lock;
@@ -16,9 +17,11 @@ struct session {
     struct link link;
     int32_t rank;
     Wire__Reply *joined;
-    int page;             /* borrowed; -1 until it is attached, and after leaving */
-    uint32_t probed_axes; /* of the latest probe */
-    double next_start;    /* before which a seek starts no private daemon */
+    int page; /* borrowed; -1 until it is attached, and after leaving */
+    bool is_replacement;
+    uint64_t calls[1 << LIMIT_MESH_AXES]; /* its gathers, for each set of axes */
+    uint32_t probed_axes;                 /* of the latest probe */
+    double next_start;                    /* before which a seek starts no private daemon */
 };
 
 void session_init(struct session *session);

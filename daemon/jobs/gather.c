@@ -4,21 +4,25 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "daemon/cluster/call.h"
+#include "daemon/cluster/cluster.h"
 #include "daemon/jobs/block.h"
+#include "daemon/jobs/verdict.h"
 #include "proto/error.h"
 #include "proto/name.h"
 #include "proto/plan.h"
 
 struct member {
-    struct rank *rank;
-    uint64_t calls; /* made since the meeting was created */
+    struct rank *rank; /* NULL on another node */
+    uint64_t calls;    /* made since the meeting was created; across nodes, since the join */
 };
 
 /* It lasts until a call succeeds, or a member goes. */
 struct meeting {
     struct meeting *next;
     uint32_t axes;
-    int32_t size;
+    int32_t size, local_count;
+    struct rank *host; /* its first rank on this node */
     uint64_t failed_calls;
     seedd_status failure_status;
     char *failure; /* of the latest failed call */
@@ -29,12 +33,13 @@ struct meeting {
     int32_t opener; /* the rank that came first */
     int32_t latest; /* the position of the latest part that was kept */
     int descriptor;
+    struct call *call; /* if the group spans nodes */
     struct part *parts;
     struct member members[];
 };
 
 static struct user *user_of(const struct meeting *meeting) {
-    return meeting->members[0].rank->run->user;
+    return meeting->host->run->user;
 }
 
 static struct rank *member_of(const struct rank *rank, uint32_t axes, int32_t position) {
@@ -42,9 +47,17 @@ static struct rank *member_of(const struct rank *rank, uint32_t axes, int32_t po
     return run_find_rank(rank->run, plan_group_member(plan, axes, rank->number, position));
 }
 
+static struct rank *host_of(const struct rank *rank, uint32_t axes) {
+    const Wire__Plan *plan = rank->run->record->plan;
+    int32_t leader = plan_group_member(plan, axes, rank->number, 0);
+    struct rank **host = rank->run->ranks + run_lower_bound(rank->run, leader);
+    while (plan_group_member(plan, axes, (*host)->number, 0) != leader)
+        host++;
+    return *host;
+}
+
 static struct meeting *find_meeting(const struct rank *rank, uint32_t axes) {
-    const struct rank *first = member_of(rank, axes, 0);
-    struct meeting *meeting = first ? first->meetings : NULL;
+    struct meeting *meeting = host_of(rank, axes)->meetings;
     while (meeting && meeting->axes != axes)
         meeting = meeting->next;
     return meeting;
@@ -57,18 +70,18 @@ static seedd_status check_axes(const struct rank *rank, uint32_t axes) {
 }
 
 static seedd_status report_gone(const struct rank *rank) {
-    return FAIL(SEEDD_ERROR_PEER_LOST, "rank %d (process %d) of job \"%s\" %s", rank->number,
-                rank->pid, rank->run->record->plan->name,
-                rank->state == WIRE__RANK_STATE__RANK_LEFT ? "has left"
-                                                           : "has died, or was interrupted");
+    Wire__Rank gone = {.rank = rank->number, .pid = rank->pid, .state = rank->state};
+    return verdict_on_gone(rank->run->record->plan, &gone, "");
 }
 
 static seedd_status check_members(const struct rank *rank, uint32_t axes, int32_t size) {
     const struct rank *gone = NULL;
     for (int32_t at = 0; at < size; at++) {
         const struct rank *member = member_of(rank, axes, at);
-        if (!member)
+        if (!member && (!rank->run->span || !rank->run->record->span))
             return FAIL(SEEDD_ERROR_UNSUPPORTED, "the group has ranks on other nodes");
+        if (!member)
+            continue;
         /* Others often leave because one has died, so that one is the cause. */
         if (member->state == WIRE__RANK_STATE__RANK_DEAD)
             return report_gone(member);
@@ -94,16 +107,19 @@ static seedd_status create_meeting(const struct rank *rank, uint32_t axes,
     meeting->descriptor = -1;
     meeting->parts = (struct part *)(meeting->members + size);
     for (int32_t at = 0; at < size; at++)
-        meeting->members[at].rank = member_of(rank, axes, at);
-    struct rank *first = member_of(rank, axes, 0);
-    meeting->next = first->meetings;
-    *result = first->meetings = meeting;
+        meeting->local_count += (meeting->members[at].rank = member_of(rank, axes, at)) != NULL;
+    meeting->host = host_of(rank, axes);
+    meeting->next = meeting->host->meetings;
+    *result = meeting->host->meetings = meeting;
     return SEEDD_OK;
 }
 
 /* Sends the reply to every rank that waits, or to none if it is NULL. */
 static void end_call(struct meeting *meeting, const Wire__Reply *reply,
                      const struct frame_extras *extras) {
+    if (meeting->call)
+        call_close(meeting->call, reply && reply->code != SEEDD_OK ? reply : NULL);
+    meeting->call = NULL;
     for (int32_t at = 0; at < meeting->size; at++) {
         struct rank *rank = meeting->members[at].rank;
         struct part *part = &meeting->parts[at];
@@ -111,7 +127,7 @@ static void end_call(struct meeting *meeting, const Wire__Reply *reply,
             user_refund(user_of(meeting), RESOURCE_QUEUED_BYTES, part->size);
         free(part->data);
         *part = (struct part){0};
-        if (rank->waiting_in != meeting)
+        if (!rank || rank->waiting_in != meeting)
             continue;
         rank->waiting_in = NULL;
         if (reply && rank->peer)
@@ -126,7 +142,7 @@ static void end_call(struct meeting *meeting, const Wire__Reply *reply,
 }
 
 static void destroy_meeting(struct meeting *meeting) {
-    struct meeting **link = &meeting->members[0].rank->meetings;
+    struct meeting **link = &meeting->host->meetings;
     while (*link != meeting)
         link = &(*link)->next;
     *link = meeting->next;
@@ -147,9 +163,9 @@ static void fail_call(struct meeting *meeting, seedd_status status) {
     end_call(meeting, &reply, NULL);
 }
 
-static seedd_status complete_call(struct meeting *meeting) {
+static seedd_status complete_call(struct meeting *meeting, const struct part *parts) {
     struct block block;
-    TRY(block_create(meeting->parts, meeting->size, &block));
+    TRY(block_create(parts, meeting->size, &block));
     if (!block.bytes && peer_lend_memory(user_of(meeting), block.fd, block.size) != SEEDD_OK) {
         block_release(&block);
         return SEEDD_ERROR_LIMIT;
@@ -168,6 +184,13 @@ static seedd_status complete_call(struct meeting *meeting) {
     return SEEDD_OK;
 }
 
+void gather_conclude(struct meeting *meeting, seedd_status status, const struct part *parts) {
+    if (status == SEEDD_OK)
+        status = complete_call(meeting, parts);
+    if (status != SEEDD_OK)
+        fail_call(meeting, status);
+}
+
 /* Replicas send equal manifests, which are then kept and returned only once. */
 static seedd_status keep_part(struct meeting *meeting, int32_t position,
                               struct frame_extras *extras) {
@@ -184,18 +207,22 @@ static seedd_status keep_part(struct meeting *meeting, int32_t position,
     return SEEDD_OK;
 }
 
-static seedd_status arrive(struct meeting *meeting, int32_t position, const char *purpose,
+static seedd_status arrive(struct meeting *meeting, int32_t position, const Wire__Gather *gather,
                            struct frame_extras *extras) {
+    const char *purpose = gather->purpose;
+    bool spans_nodes = meeting->local_count < meeting->size;
     struct rank *rank = meeting->members[position].rank;
     rank->waiting_in = meeting;
     if (meeting->arrived++ == 0) {
         memcpy(meeting->purpose, purpose, strlen(purpose) + 1);
         meeting->opener = rank->number;
-    } else if (strcmp(purpose, meeting->purpose) != 0) {
-        return FAIL(SEEDD_ERROR_MISMATCH, "rank %d is in %s, but rank %d is in %s", rank->number,
-                    purpose, meeting->opener, meeting->purpose);
+        if (spans_nodes)
+            TRY(call_open(rank, gather, meeting->local_count, &meeting->call));
     }
+    TRY(verdict_on_purpose(rank->number, purpose, meeting->opener, meeting->purpose));
     if (extras->descriptor_count > 0) {
+        if (spans_nodes)
+            return FAIL(SEEDD_ERROR_UNSUPPORTED, "a descriptor cannot reach other nodes");
         if (meeting->descriptor >= 0)
             return FAIL(SEEDD_ERROR_MISMATCH, "rank %d passed a second descriptor to %s",
                         rank->number, purpose);
@@ -204,7 +231,28 @@ static seedd_status arrive(struct meeting *meeting, int32_t position, const char
         extras->descriptors[0] = -1;
     }
     TRY(keep_part(meeting, position, extras));
-    return meeting->arrived == meeting->size ? complete_call(meeting) : SEEDD_OK;
+    if (spans_nodes)
+        return call_arrive(meeting->call, position,
+                           &meeting->parts[meeting->parts[position].original]);
+    return meeting->arrived == meeting->size ? complete_call(meeting, meeting->parts) : SEEDD_OK;
+}
+
+/* A daemon may restart between calls, so across nodes it is the ranks that count them. */
+static seedd_status follow_serial(struct meeting *meeting, int32_t position, uint64_t serial) {
+    int32_t rank = meeting->members[position].rank->number;
+    if (serial == 0)
+        return FAIL(
+            SEEDD_ERROR_UNSUPPORTED,
+            "rank %d is a replacement, and cannot join calls across nodes: start all ranks again",
+            rank);
+    meeting->members[position].calls = serial - 1;
+    if (serial - 1 <= meeting->failed_calls)
+        return SEEDD_OK;
+    if (meeting->arrived > 0)
+        fail_call(meeting, FAIL(SEEDD_ERROR_MISMATCH, "rank %d has given up this call of %s", rank,
+                                meeting->purpose));
+    meeting->failed_calls = serial - 1;
+    return SEEDD_OK;
 }
 
 seedd_status gather_request(struct rank *rank, const Wire__Gather *gather,
@@ -215,11 +263,13 @@ seedd_status gather_request(struct rank *rank, const Wire__Gather *gather,
     if (!meeting)
         TRY(create_meeting(rank, gather->axes, &meeting));
     int32_t position = plan_group_position(rank->run->record->plan, gather->axes, rank->number);
+    if (meeting->local_count < meeting->size)
+        TRY(follow_serial(meeting, position, gather->serial));
     if (meeting->members[position].calls++ < meeting->failed_calls)
         return FAIL(meeting->failure_status, "%s",
                     meeting->failure ? meeting->failure : "the call failed on other ranks");
     peer_set_deadline(rank->peer, gather->timeout_ms);
-    seedd_status status = arrive(meeting, position, gather->purpose, extras);
+    seedd_status status = arrive(meeting, position, gather, extras);
     if (status != SEEDD_OK)
         fail_call(meeting, status);
     return SEEDD_OK;
@@ -241,6 +291,8 @@ seedd_status gather_probe(struct rank *rank, const Wire__Probe *probe) {
             probed.loss = (char *)seedd_error_message();
         }
     }
+    if (!*probed.loss && cluster_check_group(rank, probe->axes, false) != SEEDD_OK)
+        probed.loss = (char *)seedd_error_message();
     peer_reply(rank->peer, REPLY(PROBED, probed, &probed), NULL);
     return SEEDD_OK;
 }
@@ -251,19 +303,20 @@ static Wire__Wait describe_wait(const struct meeting *meeting) {
     wait.purpose = (char *)meeting->purpose;
     wait.missing = calloc(meeting->size, sizeof *wait.missing);
     for (int32_t at = 0; wait.missing && at < meeting->size; at++) {
-        if (meeting->members[at].rank->waiting_in != meeting)
+        if (meeting->members[at].rank && meeting->members[at].rank->waiting_in != meeting)
             wait.missing[wait.n_missing++] = meeting->members[at].rank->number;
     }
     return wait;
 }
 
 void gather_on_deadline(struct meeting *meeting) {
+    if (meeting->call) {
+        call_hurry(meeting->call);
+        return;
+    }
     Wire__Wait wait = describe_wait(meeting);
-    struct text late = {0};
-    text_append_ranks(&late, wait.missing, wait.n_missing);
+    fail_call(meeting, verdict_on_late(wait.missing, wait.n_missing, meeting->purpose));
     free(wait.missing);
-    fail_call(meeting, FAIL(SEEDD_ERROR_TIMEOUT, "%s did not reach %s in time", late.bytes,
-                            meeting->purpose));
 }
 
 void gather_on_rank_gone(struct rank *rank) {

@@ -4,6 +4,7 @@
  * the others' next call. */
 #pragma once
 
+#include "daemon/jobs/block.h"
 #include "daemon/jobs/run.h"
 
 /* On success it answers the peer, at once or later, and may take over the blob and descriptor. */
@@ -12,6 +13,9 @@ seedd_status gather_request(struct rank *rank, const Wire__Gather *gather,
 
 /* Answers whether a rank of the group has died. */
 seedd_status gather_probe(struct rank *rank, const Wire__Probe *probe);
+
+/* Ends a call across nodes: with every position's part, or with the current error message. */
+void gather_conclude(struct meeting *meeting, seedd_status status, const struct part *parts);
 
 void gather_on_deadline(struct meeting *meeting);
 void gather_on_rank_gone(struct rank *rank);

@@ -7,6 +7,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "daemon/cluster/cluster.h"
 #include "daemon/jobs/history.h"
 #include "daemon/jobs/lease.h"
 #include "daemon/jobs/verdict.h"
@@ -14,19 +15,18 @@
 #include "proto/message.h"
 #include "proto/plan.h"
 
-enum {
-    /* When ranks disagree on how many are coming, the larger number may never arrive. */
-    STRAGGLER_MS = 3000
-};
-
 static bool is_joining(const struct run *run) {
     return run->record->state == WIRE__RUN_STATE__RUN_JOINING;
 }
 
-static seedd_status draw_from_system(uint64_t *bits) {
+seedd_status join_draw(uint64_t *bits) {
     if (TEMP_FAILURE_RETRY(getrandom(bits, sizeof *bits, 0)) != sizeof *bits)
         return FAIL(SEEDD_ERROR_SYSTEM, "the daemon cannot draw a seed: %s", strerror(errno));
     return SEEDD_OK;
+}
+
+seedd_status join_choose_seed(Wire__Plan *plan) {
+    return plan->seed_given || plan->lent ? SEEDD_OK : join_draw(&plan->seed);
 }
 
 /* The caller frees `local_ranks`. */
@@ -35,6 +35,7 @@ static seedd_status describe_start(const struct run *run, Wire__Joined *joined) 
     wire__joined__init(joined);
     joined->seed = plan->seed;
     joined->run_key = run->key;
+    joined->clustered = run->span != NULL;
     if (plan->local_size == plan->world_size)
         return SEEDD_OK;
     if (!(joined->local_ranks = calloc(run->rank_count, sizeof *joined->local_ranks)))
@@ -59,16 +60,20 @@ static seedd_status record_run(struct run *run, Wire__RunState state, Wire__Rank
     return status;
 }
 
-static seedd_status start(struct run *run, Wire__Joined *joined) {
+static seedd_status start(struct run *run, const Wire__Plan *agreed, Wire__Joined *joined) {
     struct rank *author = run->ranks[0];
     for (size_t at = 1; at < run->rank_count && !author->plan->seed_given; at++)
         author = run->ranks[at];
     Wire__Plan *plan = author->plan;
     author->plan = run->record->plan;
     run->record->plan = plan;
-    if (!plan->seed_given && !plan->lent)
-        TRY(draw_from_system(&plan->seed));
-    TRY(draw_from_system(&run->key));
+    if (agreed) {
+        plan->seed = agreed->seed;
+        plan->seed_given = agreed->seed_given;
+    } else {
+        TRY(join_choose_seed(plan));
+    }
+    TRY(join_draw(&run->key));
     TRY(describe_start(run, joined));
     TRY(record_run(run, WIRE__RUN_STATE__RUN_RUNNING, WIRE__RANK_STATE__RANK_RUNNING));
     leases_recall(run->user->uid, run->record->plan->name);
@@ -95,12 +100,24 @@ static void fail(struct run *run, seedd_status status) {
     run_destroy(run);
 }
 
-void join_settle(struct run *run) {
+void join_conclude(struct run *run, seedd_status status, const Wire__Plan *agreed) {
     Wire__Joined joined = WIRE__JOINED__INIT;
-    seedd_status status = verdict_on_join(run);
     if (status == SEEDD_OK)
-        status = start(run, &joined);
+        status = start(run, agreed, &joined);
     free(joined.local_ranks);
+    if (status == SEEDD_OK)
+        cluster_on_start(run);
+    else
+        fail(run, status);
+}
+
+void join_settle(struct run *run, bool deadline_passed) {
+    run->deadline_passed |= deadline_passed;
+    if (!cluster_decides(run->ranks[0]->plan) || run->fewest_expected < run->most_expected) {
+        join_conclude(run, verdict_on_join(run), NULL);
+        return;
+    }
+    seedd_status status = cluster_join(run, !deadline_passed);
     if (status != SEEDD_OK)
         fail(run, status);
 }
@@ -115,14 +132,16 @@ static void expect(struct run *run, const Wire__Plan *plan, bool first) {
 void join_withdraw(struct rank *rank) {
     struct run *run = rank->run;
     run_remove_rank(rank);
+    cluster_release(run);
     if (run->rank_count == 0) {
         run_destroy(run);
-    } else if (run->fewest_expected < run->most_expected) {
-        for (size_t at = 0; at < run->rank_count; at++)
-            expect(run, run->ranks[at]->plan, at == 0);
-        if (run->rank_count >= (size_t)run->most_expected)
-            join_settle(run);
+        return;
     }
+    for (size_t at = 0, differ = run->fewest_expected < run->most_expected;
+         differ && at < run->rank_count; at++)
+        expect(run, run->ranks[at]->plan, at == 0);
+    if (run->deadline_passed || run->rank_count >= (size_t)run->most_expected)
+        join_settle(run, false);
 }
 
 static seedd_status refuse_taken(const struct rank *rank) {
@@ -147,12 +166,12 @@ static seedd_status enter(struct run *run, struct peer *peer, const Wire__Join *
     rank->plan = plan;
     rank_connect(rank, peer, WIRE__RANK_STATE__RANK_JOINING);
     expect(run, plan, run->rank_count == 1);
-    if (run->rank_count >= (size_t)run->most_expected)
-        join_settle(run);
-    else if (run->rank_count >= (size_t)run->fewest_expected && join->timeout_ms > STRAGGLER_MS)
-        peer_set_deadline(peer, STRAGGLER_MS);
-    else
-        peer_set_deadline(peer, join->timeout_ms);
+    bool whole = run->rank_count >= (size_t)run->most_expected;
+    bool straggling = !whole && run->rank_count >= (size_t)run->fewest_expected;
+    peer_set_deadline(peer, straggling && join->timeout_ms > JOIN_STRAGGLER_MS ? JOIN_STRAGGLER_MS
+                                                                               : join->timeout_ms);
+    if (whole)
+        join_settle(run, false);
     return SEEDD_OK;
 }
 
@@ -211,6 +230,8 @@ static seedd_status replace(struct run *run, struct peer *peer, const Wire__Join
 
 seedd_status join_request(struct peer *peer, const Wire__Join *join) {
     TRY(plan_check(join->plan, join->rank));
+    if (!cluster_decides(join->plan))
+        TRY(verdict_on_lone_node(join->plan));
     /* A rank that is alone on its node meets nobody, so any number can share a name. */
     struct run *run = join->plan->local_size > 1 ? find_launch(peer->user, join->plan) : NULL;
     if (join->replace)
@@ -263,11 +284,12 @@ static seedd_status revive(struct user *user, const Wire__Resume *resume, struct
         status = find_vacancy(run, resume->rank, &(struct rank *){NULL});
     if (status == SEEDD_OK)
         status = history_save_run(run->record);
-    if (status == SEEDD_OK)
-        *result = run;
-    else
+    if (status != SEEDD_OK) {
         run_destroy(run);
-    return status;
+        return status;
+    }
+    cluster_on_revival(*result = run);
+    return SEEDD_OK;
 }
 
 seedd_status join_resume(struct peer *peer, const Wire__Resume *resume) {

@@ -162,7 +162,7 @@ static seedd_status add_wait(const Wire__Wait *wait, void *context) {
     return list_add(&((struct report *)context)->waits, message_copy(&wait->base));
 }
 
-static const struct run *find_joining(const struct user *user, const Wire__Show *show) {
+const struct run *report_find_joining(const struct user *user, const Wire__Show *show) {
     const struct run *run;
     LIST_FOREACH(run, &user->runs, of_user) {
         if (show->number == 0 && run->record->state == WIRE__RUN_STATE__RUN_JOINING &&
@@ -177,7 +177,7 @@ static seedd_status add_asked_run(struct report *report, Wire__Run **record) {
     const Wire__Show *show = report->asked;
     if (*show->name || show->number == 0)
         TRY(name_check(show->name, "job"));
-    if ((report->live = find_joining(report->user, show))) {
+    if ((report->live = report_find_joining(report->user, show))) {
         *record = message_copy(&report->live->record->base);
         return list_add(&report->runs, *record);
     }
@@ -208,8 +208,8 @@ static seedd_status collect(struct report *report) {
     return history_visit_ranks(record->number, first, add_stored_rank, report);
 }
 
-seedd_status report_show(struct peer *peer, const Wire__Show *show) {
-    struct report report = {.user = peer->user, .asked = show};
+static seedd_status show_piece(struct user *user, const Wire__Show *show, Wire__Reply **reply) {
+    struct report report = {.user = user, .asked = show};
     seedd_status status = collect(&report);
     if (status == SEEDD_OK) {
         Wire__Shown shown = WIRE__SHOWN__INIT;
@@ -219,7 +219,7 @@ seedd_status report_show(struct peer *peer, const Wire__Show *show) {
         shown.waits = (Wire__Wait **)report.waits.items;
         shown.n_waits = report.waits.count;
         shown.next_rank = report.next_rank;
-        peer_reply(peer, REPLY(SHOWN, shown, &shown), NULL);
+        *reply = message_copy(&REPLY(SHOWN, shown, &shown)->base);
     }
     report_release(&report);
     return status;
@@ -255,8 +255,8 @@ static seedd_status add_trace(void *stored, void *context, bool *more) {
     return SEEDD_OK;
 }
 
-seedd_status report_trace(struct peer *peer, const Wire__Show *show) {
-    struct report report = {.user = peer->user, .asked = show};
+static seedd_status trace_piece(struct user *user, const Wire__Show *show, Wire__Reply **reply) {
+    struct report report = {.user = user, .asked = show};
     Wire__Traced traced = WIRE__TRACED__INIT;
     seedd_status status = add_asked_run(&report, &traced.run);
     if (status == SEEDD_OK)
@@ -267,8 +267,14 @@ seedd_status report_trace(struct peer *peer, const Wire__Show *show) {
         traced.more = report.next_rank > 0 || report.next_part > 0;
         traced.next_rank = report.next_rank;
         traced.next_part = report.next_part;
-        peer_reply(peer, REPLY(TRACED, traced, &traced), NULL);
+        *reply = message_copy(&REPLY(TRACED, traced, &traced)->base);
     }
     report_release(&report);
     return status;
+}
+
+seedd_status report_piece(struct user *user, const Wire__Show *show, bool traces,
+                          Wire__Reply **reply) {
+    TRY(traces ? trace_piece(user, show, reply) : show_piece(user, show, reply));
+    return *reply ? SEEDD_OK : SEEDD_ERROR_MEMORY;
 }

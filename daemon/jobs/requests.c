@@ -1,5 +1,6 @@
 #include "daemon/jobs/requests.h"
 
+#include "daemon/cluster/survey.h"
 #include "daemon/jobs/gather.h"
 #include "daemon/jobs/join.h"
 #include "daemon/jobs/lease.h"
@@ -62,9 +63,9 @@ static seedd_status dispatch(struct peer *peer, const Wire__Request *request,
     case WIRE__REQUEST__BODY_JOBS:
         return report_jobs(peer);
     case WIRE__REQUEST__BODY_TRACE:
-        return report_trace(peer, request->trace);
+        return survey_request(peer, request->trace, true);
     case WIRE__REQUEST__BODY_SHOW:
-        return report_show(peer, request->show);
+        return survey_request(peer, request->show, false);
     default:
         return FAIL(SEEDD_ERROR_UNSUPPORTED, "seedd " SEEDD_VERSION " does not know this request");
     }
@@ -78,13 +79,14 @@ void requests_handle(struct peer *peer, const Wire__Request *request, struct fra
 
 void requests_on_deadline(struct peer *peer) {
     if (peer->rank->state == WIRE__RANK_STATE__RANK_JOINING)
-        join_settle(peer->rank->run);
+        join_settle(peer->rank->run, true);
     else if (peer->rank->waiting_in)
         gather_on_deadline(peer->rank->waiting_in);
 }
 
 void requests_on_close(struct peer *peer, bool stopping) {
     lease_on_close(peer);
+    survey_on_close(peer);
     if (!peer->rank)
         return;
     if (peer->rank->state == WIRE__RANK_STATE__RANK_JOINING)

@@ -5,6 +5,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "daemon/cluster/cluster.h"
 #include "daemon/jobs/activity.h"
 #include "daemon/jobs/archive.h"
 #include "daemon/jobs/gather.h"
@@ -41,6 +42,7 @@ static void free_rank(struct rank *rank) {
 }
 
 void run_destroy(struct run *run) {
+    cluster_release(run);
     for (size_t at = 0; at < run->rank_count; at++)
         free_rank(run->ranks[at]);
     LIST_REMOVE(run, of_user);
@@ -150,6 +152,8 @@ void rank_reconnect(struct rank *rank, struct peer *peer) {
     /* Or the next daemon would take it for dead. */
     if (recorded_as_gone)
         save_rank(rank);
+    if (recorded_as_gone)
+        cluster_on_rank_change(rank->run);
 }
 
 static void end_run(struct run *run) {
@@ -177,6 +181,7 @@ void rank_disconnect(struct rank *rank, Wire__RankState state) {
     rank->peer->rank = NULL;
     rank->peer = NULL;
     gather_on_rank_gone(rank);
+    cluster_on_rank_change(run);
     if (rank->page >= 0)
         archive_rank(rank);
     if (--run->record->present == 0)

@@ -13,7 +13,7 @@ struct rank {
     int page;          /* -1 until it is attached */
     Wire__Plan *plan;  /* what it asked for, while it is joining */
     struct meeting *waiting_in;
-    struct meeting *meetings; /* of the groups whose first rank it is */
+    struct meeting *meetings; /* of the groups whose first rank on this node it is */
 };
 
 struct run {
@@ -21,8 +21,10 @@ struct run {
     struct user *user;
     uint64_t key;        /* random, so that it names the run to any later daemon */
     Wire__Run *record;   /* its `present` is kept up to date */
+    struct span *span;   /* its presence in the cluster, if there is one */
     struct rank **ranks; /* ascending */
     size_t rank_count, rank_capacity;
+    bool deadline_passed;                   /* of a rank that is joining */
     int32_t fewest_expected, most_expected; /* the local sizes that joining ranks asked for */
 };
 

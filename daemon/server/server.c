@@ -8,6 +8,7 @@
 #include <uv.h>
 
 #include "daemon/config.h"
+#include "daemon/etcd/etcd.h"
 #include "daemon/jobs/archive.h"
 #include "daemon/log.h"
 #include "daemon/server/connection.h"
@@ -41,6 +42,7 @@ static void stop(void) {
     connections_stop();
     keeper_stop();
     archive_finish();
+    etcd_close();
     uv_walk(uv_default_loop(), close_handle, NULL);
     listeners_close(server.listeners);
 }

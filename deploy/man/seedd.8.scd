@@ -37,6 +37,12 @@ a private daemon.
 *--node* _NAME_
 	This node's name. The default is the host name.
 
+*--etcd* _URL_[,_URL_...]
+	Agree with other nodes through these members of an etcd cluster.
+
+*--etcd-ca* _FILE_, *--etcd-cert* _FILE_, *--etcd-key* _FILE_
+	The authority to trust, and this node's certificate and key, in PEM.
+
 *--config* _FILE_
 	Read the settings below from this file.
 
@@ -72,6 +78,12 @@ user's request fails and others are still served.
 
 *idle_seconds* = 60
 	How long a private daemon stays without a connection.
+
+*etcd_lost_seconds* = 15
+	After how long a silent node counts as lost, and a lease fails.
+
+*etcd_keep_seconds* = 600
+	How long the keys of a finished run stay in etcd.
 
 # FILES
 

@@ -1,0 +1,177 @@
+"""A job on several nodes gets what a job on one gets."""
+
+import os
+import re
+
+import pytest
+from servers import eventually
+
+
+def test_three_nodes_draw_one_seed_and_the_same_numbers(cluster):
+    a, b, c = cluster.nodes(3)
+    ranks = cluster.joined([a, b, a, c, b])
+    assert ranks.send("draw()").value() != [0, 0, 0, 0]
+    assert {node.report("jobs")[0]["seed"] for node in (a, b, c)} == {str(cluster.seed)}
+
+
+def test_a_seed_given_on_one_node_holds_on_all(cluster):
+    a, b = cluster.nodes(2)
+    assert cluster.launch([a, a, b], lambda rank: {"seed": 7} if rank == 2 else {}).value() == 7
+    assert a.report("jobs")[0]["seed_drawn"] is False
+
+
+@pytest.mark.parametrize(
+    ("usual", "odd", "words"),
+    [
+        ({"seed": 1}, {"seed": 2}, "seed: rank 1 has 2, but ranks 0, 2, 3 have 1"),
+        ({}, {"mesh": {"dp": 2, "tp": 2}}, "mesh: rank 1 has dp=2 x tp=2, but ranks 0, 2, 3"),
+        ({}, {"world_size": 3}, "world size: rank 1 has 3, but ranks 0, 2, 3 have 4"),
+    ],
+)
+def test_disagreement_fails_every_rank_and_names_the_culprit(cluster, usual, odd, words):
+    a, b, c = cluster.nodes(3)
+    assert words in cluster.launch([a, a, b, c], lambda rank: odd if rank == 1 else usual).error()
+
+
+def test_missing_ranks_are_named(cluster):
+    a, b = cluster.nodes(2)
+    ranks = cluster.launch([a, a, None, None, None, None])
+    cluster.wait_for_entries(1)
+    # b lacks one of its own, and a third node never comes.
+    ranks.append(cluster.start(cluster.ranks(1)[0], b, 2, 6, local_size=2, timeout=0.1))
+    assert "ranks 3-5 did not join" in ranks.error()
+
+
+def test_calls_cross_nodes_and_leave_no_pile_of_keys(cluster):
+    a, b, c = cluster.nodes(3)
+    ranks = cluster.joined([a, a, b, b, c, c], mesh={"dp": 3, "tp": 2})
+    before = cluster.etcd.keys()
+    ranks.send("verify()").value()
+    assert re.search(r'"w".*rank 4', ranks.send("verify(job.rank == 4)")[::2].error())
+    ranks[1::2].value()
+    for _ in range(5):
+        ranks.send("verify(over=['dp', 'tp'])").value()
+    calls = {key.rsplit("/", 1)[0] for key in cluster.etcd.keys() - before if "/outcome" in key}
+    assert len(calls) == 3
+
+
+def test_parts_larger_than_an_etcd_request_cross_nodes(cluster):
+    a, b = cluster.nodes(2)
+    ranks = cluster.joined([a, b])
+    tensors = "{f'{at:0900}': np.full(1, job.rank * (at == 2999)) for at in range(3000)}"
+    assert "2999" in ranks.send(f"job.verify({tensors})").error()
+
+
+def test_host_tensors_need_a_lent_transport(cluster):
+    ranks = cluster.joined(cluster.nodes(2))
+    for rank in ranks.send("job.broadcast({'w': np.full(4, job.rank)})"):
+        assert "lent" in rank.error()
+
+
+def test_a_late_rank_is_named_and_never_paired_with_the_next_call(cluster):
+    a, b = cluster.nodes(2)
+    ranks = cluster.joined([a, b, a])
+    error = ranks[::2].send("verify(timeout=0.5)").error()
+    assert "did not reach" in error
+    assert ranks[1].send("verify()").error() == error
+    ranks.send("verify()").value()
+
+
+def test_ranks_in_different_calls_are_told(cluster):
+    ranks = cluster.joined(cluster.nodes(2))
+    ranks[0].send("verify()")
+    ranks[1].send("job.state_dict()")
+    assert re.search("rank 1 is in .*, but rank 0 is in", ranks.error())
+
+
+def test_a_death_on_another_node_ends_a_waiting_call(cluster):
+    a, b = cluster.nodes(2)
+    ranks = cluster.joined([a, b, b])
+    ranks[0].send("verify()")
+    ranks[2].kill()
+    assert re.search(r'rank 2 \(process \d+ on node "node1"\) .* has died', ranks[0].error())
+    assert cluster.start(new := cluster.ranks(1)[0], b, 2, 3, 2, replace=True).value() == cluster.seed
+    assert "replacement" in new.send("verify()").error()
+
+
+def test_leases_are_disjoint_and_taken_in_blocks(cluster):
+    a, b, bystander = cluster.nodes(3)
+    ranks = cluster.joined([a, a, b])
+    before = cluster.etcd.operations()
+    cluster.lease(ranks, 1000, times=1000)
+    assert cluster.etcd.operations() - before < 100
+    actor = cluster.ranks(1)
+    cluster.lease(actor, 1000, source=f"seedd.open({cluster.job!r}, socket={bystander.socket!r})")
+
+
+def test_a_job_on_one_node_lends_its_seed_to_other_nodes(cluster):
+    a, b = cluster.nodes(2)
+    rank = cluster.joined([a])
+    rank.send("job.adopt_seed(99)").value()
+    cluster.lease(rank, 10)
+    actor = cluster.ranks(1)
+    cluster.lease(actor, 10, source=f"seedd.open({cluster.job!r}, socket={b.socket!r})")
+    assert {key.split("/")[5] for key in cluster.etcd.keys() if f"marks/{cluster.job}" in key} == {
+        f"{99:016x}"
+    }
+
+
+def test_any_node_shows_and_checks_the_whole_job(cluster):
+    a, b, bystander = cluster.nodes(3)
+    ranks = cluster.joined([a, b, a, b])
+    ranks.send("draw()").value()
+    for node in (a, bystander):
+        shown = node.report("show", cluster.job)
+        assert shown["state"] == "running"
+        assert [(rank["node"], rank["draws"]) for rank in shown["ranks"]] == [
+            (f"node{number % 2}", 1) for number in range(4)
+        ]
+        assert node.report("check", cluster.job)["verdict"] == "agree"
+    ranks.send("job.stream('shared', []).normal_(np.zeros(3 + (job.rank == 3))) is None").value()
+    ranks.send("job.close()").value()
+    eventually(lambda: a.report("show", cluster.job)["state"] == "ended")
+    checked = a.report("check", cluster.job)
+    assert checked["verdict"] == "differ"
+    assert "rank 3" in checked["differences"][0]["what"]
+
+
+def test_names_stay_text_and_only_marks_outlive_a_job(cluster):
+    cluster.job = '../x/"%\n\x1b名/'
+    before = cluster.etcd.keys()
+    ranks = cluster.joined(cluster.nodes(2, etcd_lost_seconds=3, etcd_keep_seconds=3))
+    ranks.send("verify()").value()
+    cluster.lease(ranks, 5)
+    assert all(key.startswith(f"seedd/1/{os.getuid()}/") for key in cluster.etcd.keys())
+    ranks.send("job.close()").value()
+    name = '..%2Fx%2F"%25%0A%1B名%2F'
+    mark = f"seedd/1/{os.getuid()}/marks/{name}/{cluster.seed:016x}/rollouts"
+    eventually(lambda: cluster.etcd.keys() - before == {mark})
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root can act as two users")
+def test_another_user_neither_sees_nor_joins_the_job(cluster):
+    a, b = cluster.nodes(2)
+    os.chmod(cluster.folder, 0o755)
+    ranks = cluster.ranks(2)
+    ranks[1].send("os.seteuid(65534)").value()
+    cluster.start(ranks[0], a, 0, 2, timeout=1)
+    cluster.start(ranks[1], b, 1, 2, timeout=1)
+    assert "rank 1 did not join" in ranks[0].error()
+    assert "rank 0 did not join" in ranks[1].error()
+    cluster.joined([a, b])
+    assert "no run of job" in ranks[1].send(f"lease(seedd.open({cluster.job!r}), 1)").error()
+    ranks[1].kill()
+
+
+def test_load_follows_nodes_not_ranks_or_draws(cluster):
+    a, b = cluster.nodes(2, etcd_lost_seconds=600)
+
+    def writes(places):
+        start = cluster.etcd.put("now")
+        ranks = cluster.joined(places)
+        ranks.send("len([draw() for _ in range(1000)])").value()
+        return sum(key.startswith("seedd") for key, _ in cluster.etcd.writes_since(start))
+
+    few = writes([a, b])
+    cluster.job += "-larger"
+    assert writes([a, a, a, b, b, b]) == few
