@@ -23,6 +23,11 @@
 #define LIMIT_STATE_BYTES (60 << 20)
 #define LIMIT_STATE_OFFSETS (1 << 24)
 
+/* The daemon reads offsets in one go, while others wait: the bytes of a rank's stream names, and an
+ * export's streams over all ranks. */
+#define LIMIT_KEPT_NAME_BYTES (8 << 20)
+#define LIMIT_EXPORTED_STREAMS (1 << 20)
+
 /* A sampler's data set and global batch, in samples. */
 #define LIMIT_SAMPLER_SAMPLES (1LL << 60)
 #define LIMIT_SAMPLER_BATCH (1LL << 40)

@@ -5,6 +5,7 @@
 #include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -14,7 +15,9 @@
 #include "proto/name.h"
 
 enum {
-    TORN_READ_TRIES = 8
+    TORN_READ_TRIES = 8,
+    STREAMS_PER_READ = 128,
+    NAME_BYTES_PER_READ = 4096
 };
 
 _Static_assert(sizeof(struct page_draw) == 128 && sizeof(struct page_stream) == 192 &&
@@ -60,6 +63,21 @@ static bool is_whole(const struct page_draw *draw) {
            draw->device >= PAGE_DEVICE_HOST && draw->check == page_draw_check(draw);
 }
 
+static seedd_status check_range(const struct page_stream *stream, uint32_t index) {
+    size_t bytes = stream->name_bytes;
+    if (bytes > LIMIT_NAME_BYTES || stream->name_at > LIMIT_STREAM_NAME_BYTES - bytes ||
+        stream->varies >> LIMIT_MESH_AXES)
+        return FAIL(SEEDD_ERROR_PROTOCOL, "stream %u of the page is out of range", index);
+    return SEEDD_OK;
+}
+
+static seedd_status finish_name(char *name, size_t bytes, uint32_t index) {
+    name[bytes] = '\0';
+    if (strlen(name) != bytes || name_check(name, "stream") != SEEDD_OK)
+        return FAIL(SEEDD_ERROR_PROTOCOL, "stream %u of the page has a damaged name", index);
+    return SEEDD_OK;
+}
+
 seedd_status page_read_stream(int fd, uint32_t index, struct page_stream *stream,
                               char name[static LIMIT_NAME_BYTES + 1]) {
     if (index >= LIMIT_STREAMS)
@@ -73,14 +91,33 @@ seedd_status page_read_stream(int fd, uint32_t index, struct page_stream *stream
     if (!whole || stream->last.point.stream != index)
         stream->last = (struct page_draw){.point.stream = index};
 
-    size_t bytes = stream->name_bytes;
-    if (bytes > LIMIT_NAME_BYTES || stream->name_at > LIMIT_STREAM_NAME_BYTES - bytes ||
-        stream->varies >> LIMIT_MESH_AXES)
-        return FAIL(SEEDD_ERROR_PROTOCOL, "stream %u of the page is out of range", index);
-    TRY(copy_out(fd, offsetof(struct page, names) + stream->name_at, name, bytes));
-    name[bytes] = '\0';
-    if (strlen(name) != bytes || name_check(name, "stream") != SEEDD_OK)
-        return FAIL(SEEDD_ERROR_PROTOCOL, "stream %u of the page has a damaged name", index);
+    TRY(check_range(stream, index));
+    TRY(copy_out(fd, offsetof(struct page, names) + stream->name_at, name, stream->name_bytes));
+    return finish_name(name, stream->name_bytes, index);
+}
+
+seedd_status page_visit_streams(int fd, const struct page_header *header, page_visitor *visit,
+                                void *context) {
+    struct page_stream streams[STREAMS_PER_READ];
+    char names[NAME_BYTES_PER_READ];
+    size_t names_at = 0;
+    size_t names_end = 0;
+    for (uint32_t index = 0; index < header->stream_count; index++) {
+        struct page_stream *stream = &streams[index % STREAMS_PER_READ];
+        if (stream == streams)
+            TRY(copy_out(fd, offsetof(struct page, streams) + index * sizeof *stream, streams,
+                         MIN(header->stream_count - index, STREAMS_PER_READ) * sizeof *stream));
+        TRY(check_range(stream, index));
+        if (stream->name_at < names_at || stream->name_at + stream->name_bytes > names_end) {
+            names_at = stream->name_at;
+            names_end = MIN(names_at + sizeof names, LIMIT_STREAM_NAME_BYTES);
+            TRY(copy_out(fd, offsetof(struct page, names) + names_at, names, names_end - names_at));
+        }
+        char name[LIMIT_NAME_BYTES + 1];
+        memcpy(name, names + (stream->name_at - names_at), stream->name_bytes);
+        TRY(finish_name(name, stream->name_bytes, index));
+        TRY(visit(stream, name, context));
+    }
     return SEEDD_OK;
 }
 

@@ -30,10 +30,13 @@ seedd_status offsets_create(size_t capacity, Wire__Offsets **offsets) {
 }
 
 seedd_status offsets_append(Wire__Offsets *offsets, const Wire__Offset *offset) {
-    if (!(offsets->streams[offsets->n_streams] = message_copy(&offset->base)))
-        return SEEDD_ERROR_MEMORY;
-    offsets->n_streams++;
-    return SEEDD_OK;
+    Wire__Offset *copy = malloc(sizeof *copy);
+    if (copy) {
+        *copy = *offset;
+        copy->stream = strdup(offset->stream);
+        offsets->streams[offsets->n_streams++] = copy;
+    }
+    return copy && copy->stream ? SEEDD_OK : FAIL(SEEDD_ERROR_MEMORY, "no memory for an offset");
 }
 
 static seedd_status check_size(size_t size) {

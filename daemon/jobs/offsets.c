@@ -8,6 +8,29 @@
 #include "proto/page_reader.h"
 #include "proto/saved_job.h"
 
+struct reading {
+    Wire__Offsets *offsets;
+    size_t name_bytes;
+};
+
+static seedd_status add_stream(const struct page_stream *stream, char *name, void *context) {
+    struct reading *reading = context;
+    reading->name_bytes += stream->name_bytes;
+    if (reading->name_bytes > LIMIT_KEPT_NAME_BYTES)
+        return FAIL(
+            SEEDD_ERROR_LIMIT,
+            "the daemon reads the offsets only of a rank whose stream names have at most %d "
+            "bytes in all",
+            LIMIT_KEPT_NAME_BYTES);
+    Wire__Offset offset = WIRE__OFFSET__INIT;
+    offset.stream = name;
+    offset.varies = stream->varies;
+    offset.next = stream->offset;
+    offset.reach = MAX(stream->reach, stream->offset);
+    offset.dormant = true;
+    return offset.reach > 0 ? offsets_append(reading->offsets, &offset) : SEEDD_OK;
+}
+
 static seedd_status read_page(int page, Wire__Offsets **offsets) {
     struct page_header header;
     *offsets = NULL;
@@ -15,20 +38,7 @@ static seedd_status read_page(int page, Wire__Offsets **offsets) {
     if (header.offsets_lost)
         return SEEDD_OK;
     TRY(offsets_create(header.stream_count, offsets));
-    for (uint32_t index = 0; index < header.stream_count; index++) {
-        struct page_stream stream;
-        char name[LIMIT_NAME_BYTES + 1];
-        TRY(page_read_stream(page, index, &stream, name));
-        Wire__Offset offset = WIRE__OFFSET__INIT;
-        offset.stream = name;
-        offset.varies = stream.varies;
-        offset.next = stream.offset;
-        offset.reach = MAX(stream.reach, stream.offset);
-        offset.dormant = true;
-        if (offset.reach > 0)
-            TRY(offsets_append(*offsets, &offset));
-    }
-    return SEEDD_OK;
+    return page_visit_streams(page, &header, add_stream, &(struct reading){*offsets, 0});
 }
 
 seedd_status offsets_keep(const struct rank *rank) {

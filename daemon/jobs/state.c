@@ -11,6 +11,7 @@
 #include "daemon/jobs/pool.h"
 #include "daemon/jobs/state_store.h"
 #include "proto/error.h"
+#include "proto/limits.h"
 #include "proto/merger.h"
 #include "proto/message.h"
 #include "proto/name.h"
@@ -118,6 +119,7 @@ seedd_status state_inherit(struct peer *peer, const Wire__Resume *rank) {
 static seedd_status merge_ranks(const struct user *user, const Wire__Run *record,
                                 struct merger *merger) {
     const struct run *live = find_live(user, record->number);
+    size_t streams = 0;
     for (int32_t rank = 0; rank < record->plan->world_size; rank++) {
         Wire__Offsets *offsets;
         seedd_status status =
@@ -126,11 +128,17 @@ static seedd_status merge_ranks(const struct user *user, const Wire__Run *record
             status = offsets ? merger_add(merger, rank, offsets, false)
                              : FAIL(SEEDD_ERROR_STATE,
                                     "the offsets of rank %d in run %" PRIu64
-                                    " are unknown: the daemon lost sight of it, or they have "
-                                    "expired. The run's seed is %" PRIu64,
+                                    " are unknown: the daemon lost sight of it, or could not keep "
+                                    "them. The run's seed is %" PRIu64,
                                     rank, record->number, record->plan->seed);
+        streams += offsets ? offsets->n_streams : 0;
         message_free(offsets);
         TRY(status);
+        if (streams > LIMIT_EXPORTED_STREAMS)
+            return FAIL(SEEDD_ERROR_LIMIT,
+                        "an export covers at most %d streams over all ranks: save the state from "
+                        "within the job",
+                        LIMIT_EXPORTED_STREAMS);
     }
     return SEEDD_OK;
 }

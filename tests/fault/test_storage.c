@@ -27,6 +27,7 @@ static struct acknowledged {
 } * acknowledged;
 
 static seedd_status outcome;
+static bool with_checkpoint; /* thousands of writes, so only where syncs fail */
 
 static void set_up(void) {
     daemon_prepare();
@@ -88,8 +89,8 @@ static void start_run_and_adopt(int number) {
     persist(history_add_run(0, number, &run, &rank, 1));
     acknowledged->seeds[number] = plan.seed;
 
-    /* Unsynced writes come between the synced ones; in the long form, enough for a checkpoint. */
-    rank.waiting_in = memset(filler, 'x', number == 2 && fault_is_long() ? CHECKPOINT_BYTES : 9000);
+    /* Unsynced writes come between the synced ones. */
+    rank.waiting_in = memset(filler, 'x', number == 2 && with_checkpoint ? CHECKPOINT_BYTES : 9000);
     persist(history_save_rank(run.number, &rank));
     memset(filler, 0, strlen(filler));
     plan.seed++;
@@ -143,6 +144,7 @@ static bool survives(enum fault fault, uint64_t nth, const char *synchronous, ui
 
 static void fail_each_in_turn(enum fault fault, const char *name) {
     uint64_t total, events, counter = 0;
+    with_checkpoint = fault == FAULT_SYNC;
     cr_assert(survives(fault, UINT64_MAX, NULL, &total));
     cr_assert_gt(total, 10);
     uint64_t stride = fault_is_long() || fault == FAULT_SYNC ? 1 : 1 + total / SHORT_TRIALS;

@@ -133,6 +133,14 @@ def test_a_hundred_thousand_streams_are_saved_exported_and_loaded(job_name):
         assert job.stream("layer.99999", []).offset == 100_000
 
 
+def test_export_refuses_more_names_than_the_daemon_reads(job_name):
+    with seedd.join(job_name) as job:
+        for number in range(9000):
+            job.stream(f"{number:01000}", [])
+        refusal = seedctl("export", job_name)
+    assert (refusal.returncode, b"at most 8388608 bytes" in refusal.stderr) == (1, True)
+
+
 def test_a_step_keeps_its_bound(job_name):
     with seedd.join(job_name) as job:
         job.generator.seek(7)
