@@ -183,6 +183,12 @@ def broadcast_and_verify(rng, device):
         record["error"] = str(error)
     record["sent"] = rng.broadcast(model)
     rng.verify(model)
+    record["refusals"] = []
+    for collective in (rng.broadcast, rng.verify):
+        try:
+            collective(nn.Linear(2, 2, device="meta" if rng.job.rank == 1 else device))
+        except seedd.Error as error:
+            record["refusals"].append(str(error))
     return {**record, "after": digest(model[1].weight)}
 
 

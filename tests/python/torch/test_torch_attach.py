@@ -285,7 +285,7 @@ def test_a_tensor_that_does_not_fit_its_layout_is_refused(rng, layout, shape, le
         (lambda rng: rng.attach(Stack(), names={"blokcs": "a"}), "not a module or tensor"),
         (lambda rng: rng.attach(Stack(), layouts={"": Layout(heads="tp")}), "mesh's axes"),
         (lambda rng: rng.attach(Stack(), attention="fast"), '"exact" or "fused"'),
-        (lambda _: seedd.torch.init(1, mesh={"dp": 1, "tp": 1}), "data_axes="),
+        (lambda _: seedd.torch.init(1, mesh={"dp": 1, "tp": 1}, name="two-axes"), "data_axes="),
     ],
 )
 def test_misuse_is_explained(rng, call, message):

@@ -140,3 +140,8 @@ def test_broadcast_sends_a_tied_weight_once_and_verify_names_it(launches, world)
         assert "0.weight" in record["error"]
         assert record["after"] == records[0]["before"]
         assert record["sent"] == 50 * 8 * 4
+
+
+def test_every_rank_hears_of_one_ranks_meta_tensor(launches):
+    for record in of_ranks(launches, 2, "broadcast"):
+        assert ["on the meta device" in message for message in record["refusals"]] == [True, True]

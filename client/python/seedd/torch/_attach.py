@@ -133,11 +133,11 @@ def attach(
         function = _forward_function(module)
         if name and function.__module__ in _NEVER_RANDOM:
             continue
-        layout = _declared_layout(global_names[name], layouts)
+        declared = _declared_layout(global_names[name], layouts)
         site = Site(
             context,
             global_names[name],
-            layout or _stated_layout(context, name, modules),
+            declared or _stated_layout(context, name, modules),
             batch_first=_is_batch_first(name, modules),
             exact_attention=exact_attention,
         )

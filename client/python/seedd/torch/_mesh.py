@@ -58,13 +58,28 @@ class Mesh:
     tensor_axes: tuple[str, ...]  # those that may split one sample's activations
 
     @classmethod
-    def of(cls, job: Job, data_axes: Sequence[str], pipeline_axes: Sequence[str]) -> "Mesh":
+    def of(
+        cls,
+        job: Job,
+        data_axes: str | Sequence[str] | None,
+        pipeline_axes: str | Sequence[str] | None,
+    ) -> "Mesh":
         sizes = job.mesh
+        if pipeline_axes is None:
+            pipeline_axes = [axis for axis in sizes if axis == "pp"]
+        pipeline_axes = axis_names("pipeline_axes", pipeline_axes, sizes)
+        if data_axes is None and len(sizes) > 1:
+            raise Error(
+                f"the mesh has the axes {list(sizes)}: say in data_axes= which split samples"
+            )
+        if data_axes is None:
+            data_axes = [axis for axis in sizes if axis not in pipeline_axes]
+        data_axes = axis_names("data_axes", data_axes, sizes)
         others = [axis for axis in sizes if axis not in (*data_axes, *pipeline_axes)]
         return cls(
             sizes,
             {axis: job.coordinate(axis) for axis in sizes},
-            tuple(data_axes),
+            data_axes,
             tuple(axis for axis in others if sizes[axis] > 1),
         )
 

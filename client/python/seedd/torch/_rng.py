@@ -11,6 +11,8 @@ from torch.utils.data import Dataset
 
 import seedd
 from seedd import Error, Job, Shard, Status
+from seedd._job import _named
+from seedd._types import Array
 from seedd.torch import _ambient, _attach, _initialize, _lent, _names, _pipeline, _position, _state
 from seedd.torch._audit import Audit, Finding
 from seedd.torch._batch import Batch, checked_lengths, checked_rows, checked_step
@@ -43,19 +45,14 @@ def init(
     layers; by default that is an axis named "pp". With `strict`, whatever `report` would list is
     an error. Across nodes, torch.distributed is lent to the job unless `lend` is false.
     """
-    place = join_arguments(mesh)
-    sizes = place["mesh"] or {"dp": 0}
-    if pipeline_axes is None:
-        pipeline_axes = [axis for axis in sizes if axis == "pp"]
-    pipeline_axes = axis_names("pipeline_axes", pipeline_axes, sizes)
-    if data_axes is None and len(sizes) > 1:
-        raise Error(f"the mesh has the axes {list(sizes)}: say in data_axes= which split samples")
-    if data_axes is None:
-        data_axes = [axis for axis in sizes if axis not in pipeline_axes]
-    data_axes = axis_names("data_axes", data_axes, sizes)
-
-    streams = Streams(_lent.join(name, seed, lend=lend, timeout=timeout, **place))
-    job_mesh = Mesh.of(streams.job, data_axes, pipeline_axes)
+    job = _lent.join(name, seed, lend=lend, timeout=timeout, **join_arguments(mesh))
+    # Checked after the join, so that no rank is left waiting for one that has given up.
+    try:
+        job_mesh = Mesh.of(job, data_axes, pipeline_axes)
+    except BaseException:
+        job.close()
+        raise
+    streams = Streams(job)
     return Rng(Context(streams, job_mesh, Audit(strict), GraphInputs(streams)))
 
 
@@ -243,9 +240,9 @@ class Rng:
 
         `over` defaults to the data axes. Returns the bytes that the group sent.
         """
-        pieces, places = _pieces(_names.tensors(model), shards or {})
+        pieces = partial(_pieces, model, shards, buffers=True)
         over = self._mesh.data_axes if over is None else over
-        return self.job.broadcast(pieces, over, shards=places, force=force) if over else 0
+        return self.job._broadcast(pieces, over, None, force, None) if over else 0
 
     def verify(
         self,
@@ -259,10 +256,10 @@ class Rng:
 
         Buffers are left out by default, as each rank has its own batch statistics.
         """
-        pieces, places = _pieces(_names.tensors(model, buffers=buffers), shards or {})
+        pieces = partial(_pieces, model, shards, buffers=buffers)
         over = self._mesh.data_axes if over is None else over
         if over:
-            self.job.verify(pieces, over, shards=places)
+            self.job._verify(pieces, over, None)
 
     def state_dict(self) -> dict[str, Any]:
         """Seed, next step and cursors. It is the same on every rank, and needs no other rank."""
@@ -361,13 +358,14 @@ class Rng:
 
 
 def _pieces(
-    tensors: Mapping[str, torch.Tensor], shards: Mapping[str, Shard]
-) -> tuple[dict[str, torch.Tensor], dict[str, Shard]]:
-    pieces, places = {}, dict(shards)
-    for name, tensor in tensors.items():
+    model: nn.Module, shards: Mapping[str, Shard] | None, *, buffers: bool
+) -> tuple[tuple[str, Array, Shard | None], ...]:
+    """The job calls this inside its collective, so that every rank hears of a failure."""
+    pieces, places = {}, dict(shards or {})
+    for name, tensor in _names.tensors(model, buffers=buffers).items():
         if tensor.is_meta:
             raise Error(f"{name} is on the meta device: call rng.init_module first")
-        pieces[name], place = local_piece(tensor, shards.get(name))
+        pieces[name], place = local_piece(tensor, places.get(name))
         if place is not None:
             places[name] = place
-    return pieces, places
+    return _named(pieces, places)
