@@ -73,7 +73,6 @@ void archive_rank(struct rank *rank) {
     struct leftover *rest = store_piece(&first) ? malloc(sizeof *rest) : NULL;
     if (rest && user_find(first.user->uid, &first.user) == SEEDD_OK) {
         *rest = first;
-        first.user->references++;
         TAILQ_INSERT_TAIL(&leftovers, rest, queue);
         archive_schedule();
         return;
