@@ -18,6 +18,7 @@ daemon_sources = files(
   'cluster/key.c',
   'cluster/marks.c',
   'cluster/pieces.c',
+  'cluster/recall.c',
   'cluster/span.c',
   'cluster/survey.c',
   'cluster/tally.c',

@@ -41,6 +41,9 @@
 #define LIMIT_CLUSTER_GATHER_BYTES (64 << 20)
 #define LIMIT_CLUSTER_GATHER_PIECES (1 << 15)
 
+/* The jobs of one user whose leases a daemon watches in etcd. */
+#define LIMIT_USER_FOLLOWED_JOBS 256
+
 /* What one user may hold in the daemon. The configuration file can change these. */
 #define LIMIT_USER_CONNECTIONS 16384
 #define LIMIT_USER_DESCRIPTORS 65536

@@ -279,5 +279,6 @@ seedd_status admission_alone(struct run *run) {
     TRY(history_save_run(run->record));
     TRY(span_create(run));
     span_hold_run(run->span);
+    span_hold_node(run->span);
     return SEEDD_OK;
 }

@@ -219,9 +219,8 @@ void calls_on_news(struct span *span) {
 
 seedd_status call_open(struct rank *opener, const Wire__Gather *gather, int32_t local_count,
                        struct call **result) {
-    struct call *call = malloc(sizeof *call);
-    if (!call)
-        return FAIL(SEEDD_ERROR_MEMORY, "the daemon has no memory to reach other nodes");
+    struct call *call;
+    TRY(span_allocate_charged(opener->run->user, sizeof *call, (void **)&call));
     const Wire__Plan *plan = opener->run->record->plan;
     *call = (struct call){.span = opener->run->span,
                           .opener = opener,
@@ -272,5 +271,5 @@ void call_close(struct call *call, const Wire__Reply *failure) {
     LIST_REMOVE(call, of_span);
     message_free(call->outcome);
     free(call->own.list);
-    free(call);
+    span_free_charged(call->span->run->user, call);
 }

@@ -7,51 +7,75 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "daemon/cluster/recall.h"
 #include "daemon/cluster/span.h"
 #include "daemon/jobs/history.h"
 #include "proto/error.h"
 #include "proto/message.h"
 #include "proto/text.h"
 
-struct errand {
+struct trip {
     struct mark_call *call;
-    struct task *request, *deadline;
-    size_t raised; /* how many of the call's marks are high enough */
+    struct task *request, *deadline, *hold;
+    uint64_t lease; /* of its recall; 0 until it needs one */
+    size_t raised;  /* how many of the call's marks are high enough */
 };
 
-static void finish(struct errand *errand, seedd_status status) {
-    struct mark_call *call = errand->call;
-    kv_cancel(&errand->request);
-    kv_cancel(&errand->deadline);
-    free(errand);
+static struct mark_call *end(struct trip *trip) {
+    struct mark_call *call = trip->call;
+    kv_cancel(&trip->request);
+    kv_cancel(&trip->deadline);
+    kv_cancel(&trip->hold);
+    free(trip);
+    return call;
+}
+
+static void finish(struct trip *trip, seedd_status status) {
+    struct mark_call *call = end(trip);
     call->done(call, status);
 }
 
 static void give_up(void *context) {
-    struct errand *errand = context;
+    struct trip *trip = context;
     struct text what = {0};
-    text_append(&what, "leasing for job \"%s\"", errand->call->job);
-    finish(errand, kv_blame(what.bytes));
+    text_append(&what, "leasing for job \"%s\"", trip->call->job);
+    finish(trip, kv_blame(what.bytes));
 }
 
-static void send_request(struct errand *errand, const struct transaction *transaction,
+static void send_request(struct trip *trip, const struct transaction *transaction,
                          kv_reader *done) {
-    kv_transact(&errand->request, transaction, done, errand);
+    kv_transact(&trip->request, transaction, done, trip);
 }
 
-static void restart_clock(struct errand *errand) {
-    kv_after(&errand->deadline, config.etcd.lost_seconds * 1000, give_up, errand);
+/* Adds a recall of the job's blocks to a transaction of one change. */
+static void send_with_recall(struct trip *trip, struct transaction *transaction, kv_reader *done) {
+    if (!trip->lease) {
+        if (span_draw_id(&trip->lease) != SEEDD_OK) {
+            finish(trip, SEEDD_ERROR_SYSTEM);
+            return;
+        }
+        kv_hold(&trip->hold, (int64_t)trip->lease, config.etcd.keep_seconds, NULL, NULL);
+    }
+    static const Wire__Empty empty = WIRE__EMPTY__INIT;
+    struct key key = recall_key(trip->call->uid, trip->call->job);
+    transaction->changes[1] =
+        (struct change){.key = key.text, .value = &empty.base, .lease = (int64_t)trip->lease};
+    send_request(trip, transaction, done);
+}
+
+static void restart_clock(struct trip *trip) {
+    kv_after(&trip->deadline, config.etcd.lost_seconds * 1000, give_up, trip);
 }
 
 static void begin(struct mark_call *call, const struct transaction *transaction, kv_reader *done) {
-    struct errand *errand = calloc(1, sizeof *errand);
-    if (!errand) {
+    struct trip *trip = calloc(1, sizeof *trip);
+    if (!trip) {
         call->done(call, FAIL(SEEDD_ERROR_MEMORY, "the daemon has no memory for a lease"));
         return;
     }
-    errand->call = call;
-    restart_clock(errand);
-    send_request(errand, transaction, done);
+    trip->call = call;
+    restart_clock(trip);
+    send_request(trip, transaction, done);
 }
 
 /* With an empty name it is the folder of the seed's marks. */
@@ -68,24 +92,24 @@ static void begin_reading(struct mark_call *call, const char *lease, kv_reader *
 }
 
 /* Taking it for 0 would hand out its offsets again. */
-static seedd_status check_sound(const struct errand *errand, const struct snapshot *marks) {
+static seedd_status check_sound(const struct trip *trip, const struct snapshot *marks) {
     if (marks->damaged)
         return FAIL(SEEDD_ERROR_STORAGE, "etcd holds a damaged lease mark of job \"%s\"",
-                    errand->call->job);
+                    trip->call->job);
     return SEEDD_OK;
 }
 
-static void on_reserved(void *errand, const struct snapshot *read);
+static void on_reserved(void *trip, const struct snapshot *read);
 
 static void on_mark(void *context, const struct snapshot *read) {
-    struct errand *errand = context;
-    struct mark_call *call = errand->call;
+    struct trip *trip = context;
+    struct mark_call *call = trip->call;
     const Wire__Mark *old = snapshot_first(read);
-    seedd_status status = check_sound(errand, read);
+    seedd_status status = check_sound(trip, read);
     if (status == SEEDD_OK)
         status = mark_call_place(call, old ? old->end : 0);
     if (status != SEEDD_OK) {
-        finish(errand, status);
+        finish(trip, status);
         return;
     }
     Wire__Mark mark = WIRE__MARK__INIT;
@@ -96,14 +120,16 @@ static void on_mark(void *context, const struct snapshot *read) {
                                  .changes = {{.key = key.text, .value = &mark.base}},
                                  .read = key.text,
                                  .type = &wire__mark__descriptor};
-    send_request(errand, &moving, on_reserved);
+    send_request(trip, &moving, on_reserved);
 }
 
-static void on_reserved(void *errand, const struct snapshot *read) {
-    if (read->applied)
-        finish(errand, SEEDD_OK);
-    else
-        on_mark(errand, read);
+static void on_reserved(void *trip, const struct snapshot *read) {
+    if (!read->applied) {
+        on_mark(trip, read);
+        return;
+    }
+    recall_follow(((struct trip *)trip)->call, read->revision);
+    finish(trip, SEEDD_OK);
 }
 
 static void reserve(struct mark_call *call) {
@@ -114,10 +140,10 @@ static int by_name(const void *left, const void *right) {
     return strcmp((*(Wire__Mark *const *)left)->lease, (*(Wire__Mark *const *)right)->lease);
 }
 
-static seedd_status list_marks(const struct errand *errand, const struct snapshot *read) {
-    TRY(check_sound(errand, read));
+static seedd_status list_marks(const struct trip *trip, const struct snapshot *read) {
+    TRY(check_sound(trip, read));
     if (read->count > LIMIT_LEASE_NAMES)
-        return FAIL(SEEDD_ERROR_LIMIT, "job \"%s\" has more than %d lease names", errand->call->job,
+        return FAIL(SEEDD_ERROR_LIMIT, "job \"%s\" has more than %d lease names", trip->call->job,
                     LIMIT_LEASE_NAMES);
     Wire__Marks marks = WIRE__MARKS__INIT;
     if (!(marks.marks = calloc(read->count + 1, sizeof(Wire__Mark *))))
@@ -125,13 +151,13 @@ static seedd_status list_marks(const struct errand *errand, const struct snapsho
     for (; marks.n_marks < read->count; marks.n_marks++)
         marks.marks[marks.n_marks] = read->entries[marks.n_marks].value;
     qsort(marks.marks, marks.n_marks, sizeof(Wire__Mark *), by_name);
-    errand->call->marks = message_copy(&marks.base);
+    trip->call->marks = message_copy(&marks.base);
     free(marks.marks);
-    return errand->call->marks ? SEEDD_OK : SEEDD_ERROR_MEMORY;
+    return trip->call->marks ? SEEDD_OK : SEEDD_ERROR_MEMORY;
 }
 
-static void on_marks(void *errand, const struct snapshot *read) {
-    finish(errand, list_marks(errand, read));
+static void on_marks(void *trip, const struct snapshot *read) {
+    finish(trip, list_marks(trip, read));
 }
 
 static void read_marks(struct mark_call *call) {
@@ -140,25 +166,26 @@ static void read_marks(struct mark_call *call) {
 
 /* Every transaction of a raise reads the mark that is next in turn. */
 static void on_raising(void *context, const struct snapshot *read) {
-    struct errand *errand = context;
-    const Wire__Marks *wanted = errand->call->marks;
+    struct trip *trip = context;
+    const Wire__Marks *wanted = trip->call->marks;
     const Wire__Mark *old = snapshot_first(read);
-    bool is_high = (old ? old->end : 0) >= wanted->marks[errand->raised]->end;
-    seedd_status status = check_sound(errand, read);
-    if (status != SEEDD_OK || (is_high && ++errand->raised == wanted->n_marks)) {
-        finish(errand, status);
+    bool is_high = (old ? old->end : 0) >= wanted->marks[trip->raised]->end;
+    seedd_status status = check_sound(trip, read);
+    if (status != SEEDD_OK || (is_high && ++trip->raised == wanted->n_marks)) {
+        finish(trip, status);
         return;
     }
-    const Wire__Mark *mark = wanted->marks[errand->raised];
-    struct key key = mark_key(errand->call, mark->lease);
+    const Wire__Mark *mark = wanted->marks[trip->raised];
+    struct key key = mark_key(trip->call, mark->lease);
     struct transaction raising = {.read = key.text, .type = &wire__mark__descriptor};
     if (is_high) {
-        restart_clock(errand);
-    } else {
-        raising.guards[0] = (struct guard){key.text, old ? read->entries[0].revision : 0};
-        raising.changes[0] = (struct change){.key = key.text, .value = &mark->base};
+        restart_clock(trip);
+        send_request(trip, &raising, on_raising);
+        return;
     }
-    send_request(errand, &raising, on_raising);
+    raising.guards[0] = (struct guard){key.text, old ? read->entries[0].revision : 0};
+    raising.changes[0] = (struct change){.key = key.text, .value = &mark->base};
+    send_with_recall(trip, &raising, on_raising);
 }
 
 static void raise_marks(struct mark_call *call) {
@@ -168,22 +195,37 @@ static void raise_marks(struct mark_call *call) {
         begin_reading(call, call->marks->marks[0]->lease, on_raising);
 }
 
-static void on_forgotten(void *errand, const struct snapshot *read) {
-    const struct mark_call *call = ((struct errand *)errand)->call;
-    finish(errand, read->applied ? SEEDD_OK
-                                 : FAIL(SEEDD_ERROR_ARGUMENT, "job \"%s\" is still taking leases",
-                                        call->job));
+static void on_forgotten(void *trip, const struct snapshot *read) {
+    const struct mark_call *call = ((struct trip *)trip)->call;
+    finish(trip, read->applied
+                     ? SEEDD_OK
+                     : FAIL(SEEDD_ERROR_STATE, "job \"%s\" is still taking leases", call->job));
 }
 
-/* The guard keeps a try that arrives late from dropping marks that are newer than the request. */
-static void on_forgetting(void *context, const struct snapshot *read) {
-    struct errand *errand = context;
-    struct key key = key_of_job(errand->call->uid, "marks", errand->call->job);
+static void on_live_nodes(void *context, const struct snapshot *read) {
+    struct trip *trip = context;
+    if (read->count) {
+        finish(trip, FAIL(SEEDD_ERROR_STATE, "job \"%s\" is running on another node: end it first",
+                          trip->call->job));
+        return;
+    }
+    struct key key = key_of_job(trip->call->uid, "marks", trip->call->job);
     key_append(&key, "/");
-    send_request(errand,
-                 &(struct transaction){.guards = {{key.text, read->revision}},
-                                       .changes = {{.key = key.text}}},
-                 on_forgotten);
+    /* The guard keeps a try that arrives late from dropping marks newer than the request. */
+    send_with_recall(trip,
+                     &(struct transaction){.guards = {{key.text, read->revision}},
+                                           .changes = {{.key = key.text}}},
+                     on_forgotten);
+}
+
+static void on_forgetting(void *context, const struct snapshot *read) {
+    struct trip *trip = context;
+    const Wire__Run *latest = snapshot_first(read);
+    struct key key =
+        key_in_run(trip->call->uid, latest && latest->span ? latest->span->id : 0, "nodes/");
+    send_request(trip,
+                 &(struct transaction){.read = key.text, .type = &cluster__entrant__descriptor},
+                 on_live_nodes);
 }
 
 static void begin_at_latest(struct mark_call *call, kv_reader *done) {
@@ -197,8 +239,8 @@ static void forget(struct mark_call *call) {
 
 /* This node may have a newer run, which the cluster has yet to hear of. */
 static void on_latest(void *context, const struct snapshot *read) {
-    struct errand *errand = context;
-    struct mark_call *call = errand->call;
+    struct trip *trip = context;
+    struct mark_call *call = trip->call;
     const Wire__Run *latest = snapshot_first(read);
     Wire__Run *own = NULL;
     seedd_status status = history_find_name(call->uid, call->job, 0, &own);
@@ -207,12 +249,11 @@ static void on_latest(void *context, const struct snapshot *read) {
     if (status != SEEDD_OK || is_newer) {
         call->seed = is_newer ? latest->plan->seed : 0;
         call->spans_nodes = true;
-        finish(errand, status);
+        recall_follow(call, read->revision);
+        finish(trip, status);
         return;
     }
-    kv_cancel(&errand->deadline);
-    free(errand);
-    database_marks.find_seed(call);
+    database_marks.find_seed(end(trip));
 }
 
 static void find_seed(struct mark_call *call) {

@@ -15,7 +15,8 @@
 
 enum {
     /* Ranks go together, and then one write tells of all, to the few nodes that still listen. */
-    NEWS_DELAY_MS = 300
+    NEWS_DELAY_MS = 300,
+    CONNECTIONS = 4
 };
 
 static LIST_HEAD(, span) spans;
@@ -32,6 +33,19 @@ seedd_status span_draw_id(uint64_t *id) {
     TRY(join_draw(id));
     *id = *id >> 1 | 1;
     return SEEDD_OK;
+}
+
+seedd_status span_allocate_charged(struct user *user, size_t size, void **memory) {
+    TRY(user_charge(user, RESOURCE_DESCRIPTORS, CONNECTIONS));
+    if ((*memory = calloc(1, size)))
+        return SEEDD_OK;
+    user_refund(user, RESOURCE_DESCRIPTORS, CONNECTIONS);
+    return FAIL(SEEDD_ERROR_MEMORY, "the daemon has no memory to reach other nodes");
+}
+
+void span_free_charged(struct user *user, void *memory) {
+    user_refund(user, RESOURCE_DESCRIPTORS, CONNECTIONS);
+    free(memory);
 }
 
 struct key span_entry_key(const struct span *span) {
@@ -236,9 +250,8 @@ void span_follow(struct span *span) {
 seedd_status span_create(struct run *run) {
     uint64_t lease;
     TRY(span_draw_id(&lease));
-    struct span *span = malloc(sizeof *span);
-    if (!span)
-        return FAIL(SEEDD_ERROR_MEMORY, "the daemon has no memory to reach other nodes");
+    struct span *span;
+    TRY(span_allocate_charged(run->user, sizeof *span, (void **)&span));
     *span = (struct span){.run = run,
                           .uid = run->user->uid,
                           .id = run->record->span ? run->record->span->id : 0,
@@ -271,10 +284,9 @@ void cluster_on_revival(struct run *run) {
     if (!run->span)
         return;
     span_hold_run(run->span);
-    if (spans_nodes(run->record->plan)) {
-        span_hold_node(run->span);
+    span_hold_node(run->span);
+    if (spans_nodes(run->record->plan))
         span_follow(run->span);
-    }
 }
 
 void cluster_on_rank_change(struct run *run) {
@@ -287,20 +299,22 @@ void cluster_release(struct run *run) {
     struct span *span = run->span;
     if (!span)
         return;
-    if (span->admission) {
-        admission_free(span->admission);
-        kv_revoke(span->node_lease);
-    } else if (span->news_mirror && run->record->ended && run->record->number) {
+    bool has_ended = run->record->number && run->record->ended;
+    if (has_ended && span->news_mirror) {
         tell(span, true, NEWS_DELAY_MS);
         survey_leave_reports(span);
+    } else if (has_ended || span->admission) {
+        kv_revoke(span->node_lease);
     }
+    if (span->admission)
+        admission_free(span->admission);
     struct task **tasks[] = {&span->node_hold,        &span->run_hold,     &span->news_mirror,
                              &span->neighbour_mirror, &span->telling,      &span->accusing,
                              &span->answering[0],     &span->answering[1], &span->publishing};
     for (size_t at = 0; at < sizeof tasks / sizeof *tasks; at++)
         kv_cancel(tasks[at]);
     LIST_REMOVE(span, all);
-    free(span);
+    span_free_charged(run->user, span);
     run->span = NULL;
 }
 

@@ -34,6 +34,10 @@ struct span {
 /* Draws an id that can also be a lease's. */
 seedd_status span_draw_id(uint64_t *id);
 
+/* Zeroed memory for something that keeps a few connections to etcd, which count as the user's. */
+seedd_status span_allocate_charged(struct user *user, size_t size, void **memory);
+void span_free_charged(struct user *user, void *memory);
+
 seedd_status span_create(struct run *run);
 void span_hold_node(struct span *span);
 void span_hold_run(struct span *span);

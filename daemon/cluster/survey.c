@@ -61,7 +61,7 @@ static void destroy(struct survey *survey) {
     LIST_REMOVE(survey, all);
     message_free(survey->show);
     message_free(survey->record);
-    free(survey);
+    span_free_charged(survey->peer->user, survey);
 }
 
 void survey_on_close(const struct peer *peer) {
@@ -189,16 +189,19 @@ seedd_status survey_request(struct peer *peer, const Wire__Show *show, bool trac
         message_free(record);
         return answer_locally(peer, show, traces);
     }
-    struct survey *survey = calloc(1, sizeof *survey);
-    if (!survey || !(survey->show = message_copy(&show->base))) {
-        free(survey);
+    struct survey *survey;
+    seedd_status status = span_allocate_charged(peer->user, sizeof *survey, (void **)&survey);
+    if (status != SEEDD_OK) {
         message_free(record);
-        return FAIL(SEEDD_ERROR_MEMORY, "the daemon has no memory for the report");
+        return status;
     }
-    survey->peer = peer;
-    survey->traces = traces;
-    survey->record = record;
+    *survey = (struct survey){
+        .peer = peer, .show = message_copy(&show->base), .traces = traces, .record = record};
     LIST_INSERT_HEAD(&surveys, survey, all);
+    if (!survey->show) {
+        destroy(survey);
+        return SEEDD_ERROR_MEMORY;
+    }
     kv_after(&survey->deadline, KV_GRACE_MS, finish, survey);
     struct key key = span_latest_key(peer->user->uid, may_be_elsewhere ? show->name : "");
     if (may_be_elsewhere)

@@ -5,6 +5,10 @@
 #include "daemon/etcd/codec.h"
 #include "daemon/etcd/task.h"
 
+enum {
+    REWATCH_MS = 100
+};
+
 static void on_transacted(struct task *task, const json_t *answer) {
     decode_transaction(answer, task->type, &task->snapshot);
     task_end(task);
@@ -45,7 +49,7 @@ static void read_range(struct task *reading) {
 static void on_events(struct task *task, const json_t *answer) {
     /* Compaction cancels a watch that has fallen behind. It starts afresh, as after any failure. */
     if (json_is_true(json_object_get(answer, "canceled"))) {
-        task_retry(task);
+        task_sleep(task, REWATCH_MS);
     } else if (json_is_true(json_object_get(answer, "created"))) {
         task_start(&task->reading, &(struct task){.act = read_range, .context = task}, 0);
     } else if (task->reading) {
@@ -89,8 +93,12 @@ static void hold(struct task *task) {
 
 void kv_hold(struct task **slot, int64_t lease, uint64_t seconds, kv_notice *granted,
              void *context) {
-    struct task task = {
-        .act = hold, .notice = granted, .context = context, .lease = lease, .seconds = seconds};
+    struct task task = {.act = hold,
+                        .excuse = "lease already exists",
+                        .notice = granted,
+                        .context = context,
+                        .lease = lease,
+                        .seconds = seconds};
     task_start(slot, &task, 0);
 }
 
@@ -104,7 +112,8 @@ static void revoke_lease(struct task *task) {
 }
 
 void kv_revoke(int64_t lease) {
-    task_start(NULL, &(struct task){.act = revoke_lease, .lease = lease}, 0);
+    task_start(NULL,
+               &(struct task){.act = revoke_lease, .excuse = "lease not found", .lease = lease}, 0);
 }
 
 static void elapse(struct task *task) {

@@ -23,6 +23,7 @@ enum {
     LONGEST_PAUSE_MS = 1000,
     LEAST_PATIENCE_MS = 1000,
     UNATTENDED_TRIES = 12,
+    MOST_UNATTENDED = 512,
     /* How long a failure is worth mentioning, and not worth logging again. */
     RECENT_MS = 30000
 };
@@ -30,6 +31,7 @@ enum {
 static struct {
     char urls[MOST_ENDPOINTS][LONGEST_URL_BYTES];
     size_t count, current;
+    size_t unattended;
     LIST_HEAD(, task) tasks;
     uv_timer_t timer;
     uint64_t timer_due;
@@ -49,7 +51,7 @@ static void wake_by(uint64_t due) {
     etcd.timer_due = due;
     uint64_t time = now();
     uv_update_time(uv_default_loop());
-    uv_timer_start(&etcd.timer, on_timer, due > time ? due - time : 1, 0);
+    uv_timer_start(&etcd.timer, on_timer, due > time ? due - time : 0, 0);
 }
 
 static void hang_up(struct task *task) {
@@ -67,6 +69,8 @@ void task_sleep(struct task *task, uint64_t milliseconds) {
 static void end_alone(struct task *task) {
     if (task->slot)
         *task->slot = NULL;
+    else if (!task->ended)
+        etcd.unattended--;
     task->slot = NULL;
     task->ended = true;
     task_sleep(task, 0);
@@ -97,14 +101,18 @@ void task_retry(struct task *task) {
     task_sleep(task, pause / 2 + uv_hrtime() / 1000 % (pause / 2));
 }
 
-static void fail(struct task *task, const char *cause, bool endpoint_at_fault) {
+static void note_trouble(const char *cause) {
     etcd.trouble = (struct text){0};
     text_append(&etcd.trouble, "%s: %s", etcd.urls[etcd.current], cause);
     etcd.troubled_until = now() + RECENT_MS;
     if (now() >= etcd.quiet_until) {
-        log_line("etcd at %s; trying again", etcd.trouble.bytes);
+        log_line("etcd at %s", etcd.trouble.bytes);
         etcd.quiet_until = etcd.troubled_until;
     }
+}
+
+static void fail(struct task *task, const char *cause, bool endpoint_at_fault) {
+    note_trouble(cause);
     task_retry(task);
     if (!endpoint_at_fault)
         return;
@@ -132,8 +140,8 @@ static bool take_answer(struct task *task, const char *bytes, size_t size, long 
     const json_t *error = json_object_get(whole, "error");
     const char *cause =
         json_string_value(json_is_object(error) ? json_object_get(error, "message") : error);
-    /* A lease is granted by whichever node, or try, comes first. */
-    if (json_object_get(answer, "header") || (cause && strstr(cause, "lease already exists"))) {
+    if (json_object_get(answer, "header") ||
+        (cause && task->excuse && strstr(cause, task->excuse))) {
         task->failures = 0;
         task->due = NEVER;
         task->on_answer(task, answer);
@@ -202,9 +210,9 @@ static void on_timer(uv_timer_t *timer) {
 void task_start(struct task **slot, const struct task *model, uint64_t delay_ms) {
     if (slot)
         kv_cancel(slot);
-    struct task *task = malloc(sizeof *task);
+    struct task *task = slot || etcd.unattended < MOST_UNATTENDED ? malloc(sizeof *task) : NULL;
     if (!task) {
-        log_line("no memory for a request to etcd");
+        note_trouble("the daemon has no room for another request");
         json_decref(model->transaction);
         free(model->key);
         return;
@@ -213,6 +221,8 @@ void task_start(struct task **slot, const struct task *model, uint64_t delay_ms)
     task->slot = slot;
     if (slot)
         *slot = task;
+    else
+        etcd.unattended++;
     LIST_INSERT_HEAD(&etcd.tasks, task, all);
     task_sleep(task, delay_ms);
 }

@@ -15,6 +15,7 @@ struct task {
     kv_reader *reader;
     kv_notice *notice;
     void *context;
+    const char *excuse; /* an error that is as good as an answer, or NULL */
 
     json_t *transaction;
     char *key;

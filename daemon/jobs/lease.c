@@ -92,3 +92,12 @@ void leases_recall(uid_t uid, const char *job) {
             peer_hang_up(peer);
     }
 }
+
+bool leases_are_open(uid_t uid, const char *job) {
+    const struct lessee *lessee;
+    LIST_FOREACH(lessee, &lessees, all) {
+        if (lessee->claim.peer->user->uid == uid && strcmp(lessee->job, job) == 0)
+            break;
+    }
+    return lessee != NULL;
+}

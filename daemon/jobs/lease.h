@@ -9,3 +9,5 @@ void lease_on_close(struct peer *peer);
 
 /* Makes a job's clients ask again, because its latest seed or its marks have changed. */
 void leases_recall(uid_t uid, const char *job);
+
+bool leases_are_open(uid_t uid, const char *job);

@@ -11,9 +11,9 @@ import time
 from contextlib import ExitStack
 from pathlib import Path
 
-import harness
 from torch import distributed
 
+import harness
 import seedd
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "cluster"))
@@ -78,7 +78,9 @@ def join_and_gather(etcd, daemons, name):
             connection.connect(daemons[rank // RANKS_PER_NODE].socket)
         exchange(ranks, lambda rank: (1, message((1, 1))))
         steps = {
-            "join": lambda: exchange(ranks, lambda rank: (2, message((1, plan), (2, rank), (4, 300_000)))),
+            "join": lambda: exchange(
+                ranks, lambda rank: (2, message((1, plan), (2, rank), (4, 300_000)))
+            ),
             "gather": lambda: exchange(ranks, lambda rank: (6, gather), bytes(64)),
         }
         return {what: measure(etcd, step) for what, step in steps.items()}
@@ -105,7 +107,11 @@ def start_up(rank, world_size, path, ports, barrier, results):
         os.environ["MASTER_PORT"] = str(port)
         for name, begin, end in (
             ("seedd", lambda: seedd.join("start-up", socket=path), lambda job: job.close()),
-            ("gloo", lambda: distributed.init_process_group("gloo"), lambda _: distributed.destroy_process_group()),
+            (
+                "gloo",
+                lambda: distributed.init_process_group("gloo"),
+                lambda _: distributed.destroy_process_group(),
+            ),
         ):
             barrier.wait(300)
             start = time.monotonic()
@@ -120,7 +126,11 @@ def race_gloo(daemons, world_size, rounds):
     fork = multiprocessing.get_context("fork")
     shared = free_ports(rounds), fork.Barrier(world_size), (results := fork.Queue())
     ranks = [
-        fork.Process(target=start_up, args=(rank, world_size, daemons[2 * rank // world_size].socket, *shared), daemon=True)
+        fork.Process(
+            target=start_up,
+            args=(rank, world_size, daemons[2 * rank // world_size].socket, *shared),
+            daemon=True,
+        )
         for rank in range(world_size)
     ]
     for rank in ranks:
@@ -131,7 +141,10 @@ def race_gloo(daemons, world_size, rounds):
         moments.setdefault(name, {}).setdefault(port, []).extend(times)
     for rank in ranks:
         rank.join()
-    return {name: min(max(times) - min(times) for times in by_port.values()) for name, by_port in moments.items()}
+    return {
+        name: min(max(times) - min(times) for times in by_port.values())
+        for name, by_port in moments.items()
+    }
 
 
 def main():
@@ -153,7 +166,9 @@ def main():
     growth = f"from {sizes[0]} to {sizes[-1]} nodes"
     table.at_most(f"time {growth}", time_growth, "x", sizes[-1] / sizes[0])
     table.at_most(f"operations {growth}", load_growth, "x", sizes[-1] / sizes[0])
-    table.compare(f"{world_size} ranks on 2 nodes", seconds["seedd"], "init_process_group", seconds["gloo"], 2)
+    table.compare(
+        f"{world_size} ranks on 2 nodes", seconds["seedd"], "init_process_group", seconds["gloo"], 2
+    )
     table.print()
 
 

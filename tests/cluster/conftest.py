@@ -99,9 +99,8 @@ class Cluster:
 
     def start(self, rank, node, number, world_size, local_size=1, **options):
         options = {"timeout": 60} | options
-        return rank.send(
-            f"join({self.job!r}, {node.socket!r}, {number}, {world_size}, {local_size}, **{options})"
-        )
+        arguments = self.job, node.socket, number, world_size, local_size
+        return rank.send(f"join(*{arguments}, **{options})")
 
     def launch(self, places, options=lambda number: {}, world_size=None):
         """Starts a rank on each of `places`, or none where that is None."""

@@ -122,7 +122,7 @@ class Etcd:
         answer = self.ask("/v3/kv/put", {"key": encode(key), "value": encode(value)})
         return int(answer["header"]["revision"])
 
-    def keys(self):
+    def stored(self):
         request = {"key": encode("seedd/"), "range_end": encode("seedd0"), "keys_only": True}
         pairs = self.ask("/v3/kv/range", request).get("kvs", [])
         return {base64.b64decode(pair["key"]).decode() for pair in pairs}

@@ -1,8 +1,10 @@
 """Draws go on, and what needs agreement either happens once or fails with the cause."""
 
+import base64
+import itertools
 import json
 
-from servers import encode, eventually, free_ports
+from servers import eventually, free_ports
 
 
 def test_the_etcd_leader_is_killed(cluster):
@@ -42,7 +44,9 @@ def test_a_node_is_cut_off_and_healed(cluster):
     others = type(ranks)([ranks[0], ranks[3]]).send("verify()")
     ranks[1].send("verify(timeout=0.5)")
     ranks[2].send("verify(timeout=0.5)")
-    assert f'needs etcd, which did not serve node "node2" in time ({proxy.url}' in ranks[1:3].error()
+    assert (
+        f'needs etcd, which did not serve node "node2" in time ({proxy.url}' in ranks[1:3].error()
+    )
     ranks[1].send("lease(job, 1 << 50)")
     assert 'lost node "node2" with ranks 1, 2' in others.error()
     assert "needs etcd" in ranks[1].error()
@@ -81,7 +85,9 @@ def test_a_daemon_that_stays_dead_is_missed_by_the_join(cluster):
     cluster.wait_for_entries(2)
     b.kill()
     orphan.kill()
-    eventually(lambda: not any(key.endswith("/node1") for key in cluster.etcd.keys() & entries(cluster)))
+    eventually(
+        lambda: not any(key.endswith("/node1") for key in cluster.etcd.stored() & entries(cluster))
+    )
     (last,) = cluster.launch([None, None, cluster.node()], lambda rank: {"timeout": 0.2})
     assert "rank 1 did not join" in last.error()
     assert "rank 1 did not join" in survivor.error()
@@ -105,24 +111,30 @@ def test_a_daemon_restarts_between_calls(cluster):
 
 def test_the_first_reply_to_every_write_is_lost(cluster):
     proxies = [cluster.proxy() for _ in range(2)]
-    lost = set()
+    lost = []
+    turns = itertools.cycle([True, False, False])
 
     def is_first_try(body):
-        # A lease asks for another block each time, so it must be let through now and then.
-        wanted = b"request_put" in body or b'"TTL"' in body
-        first = wanted and body not in lost and (encode("seedd/1/")[:8].encode() not in body or next(turns))
-        if first:
-            lost.add(body)
-        return first
+        changes = json.loads(body).get("success", [])
+        keys = [
+            base64.b64decode(change["request_put"]["key"])
+            for change in changes
+            if "request_put" in change
+        ]
+        # Each try at a mark asks for another block, so some must be let through.
+        losing = next(turns) if b"/marks/" in b"".join(keys) else keys and (keys, body) not in lost
+        if losing:
+            lost.append((keys, body))
+        return losing
 
-    turns = iter([True, True, True, False] * 1000)
     for proxy in proxies:
         proxy.lose_reply = is_first_try
     ranks = cluster.joined([cluster.node([proxy.url]) for proxy in proxies])
     ranks.send("verify()").value()
     for power in range(20, 50, 5):
         cluster.lease(ranks, 1 << power)
-    assert len(lost) > 12
+    for kind in (b"/joins/", b"/nodes/", b"/verdict", b"/arrivals/", b"/outcome", b"/marks/"):
+        assert any(kind in key for keys, _ in lost for key in keys)
 
 
 def test_a_watch_is_cancelled_by_compaction(cluster):
@@ -157,7 +169,7 @@ def test_a_relaunch_ignores_the_keys_of_the_dead_run(cluster):
         process.kill()
     for node in nodes:
         node.start()
-    assert entries(cluster) <= cluster.etcd.keys()
+    assert entries(cluster) <= cluster.etcd.stored()
     ranks = cluster.joined(nodes, seed=2)
     assert cluster.seed == 2
     ranks.send("verify(2)").value()
@@ -182,7 +194,7 @@ def test_ranks_that_give_up_free_their_places(cluster):
     cluster.wait_for_entries(1)
     stale = entries(cluster)
     dead.kill()
-    eventually(lambda: not stale & cluster.etcd.keys(), seconds=10)
+    eventually(lambda: not stale & cluster.etcd.stored(), seconds=10)
     cluster.joined([b, a], seed=2)
 
 
@@ -218,6 +230,6 @@ def test_without_etcd_one_node_joins_and_several_are_told_why_not(cluster):
 def test_a_damaged_mark_is_not_taken_for_zero(cluster):
     ranks = cluster.joined(cluster.nodes(2))
     cluster.lease(ranks[:1], 10)
-    (key,) = (key for key in cluster.etcd.keys() if f"marks/{cluster.job}" in key)
+    (key,) = (key for key in cluster.etcd.stored() if f"marks/{cluster.job}" in key)
     cluster.etcd.put(key, "\x7f\x7f\x7f")
     assert "damaged lease mark" in ranks[1].send("lease(job, 1)").error()

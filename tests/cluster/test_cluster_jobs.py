@@ -45,13 +45,13 @@ def test_missing_ranks_are_named(cluster):
 def test_calls_cross_nodes_and_leave_no_pile_of_keys(cluster):
     a, b, c = cluster.nodes(3)
     ranks = cluster.joined([a, a, b, b, c, c], mesh={"dp": 3, "tp": 2})
-    before = cluster.etcd.keys()
+    before = cluster.etcd.stored()
     ranks.send("verify()").value()
     assert re.search(r'"w".*rank 4', ranks.send("verify(job.rank == 4)")[::2].error())
     ranks[1::2].value()
     for _ in range(5):
         ranks.send("verify(over=['dp', 'tp'])").value()
-    calls = {key.rsplit("/", 1)[0] for key in cluster.etcd.keys() - before if "/outcome" in key}
+    calls = {key.rsplit("/", 1)[0] for key in cluster.etcd.stored() - before if "/outcome" in key}
     assert len(calls) == 3
 
 
@@ -90,7 +90,9 @@ def test_a_death_on_another_node_ends_a_waiting_call(cluster):
     ranks[0].send("verify()")
     ranks[2].kill()
     assert re.search(r'rank 2 \(process \d+ on node "node1"\) .* has died', ranks[0].error())
-    assert cluster.start(new := cluster.ranks(1)[0], b, 2, 3, 2, replace=True).value() == cluster.seed
+    assert (
+        cluster.start(new := cluster.ranks(1)[0], b, 2, 3, 2, replace=True).value() == cluster.seed
+    )
     assert "replacement" in new.send("verify()").error()
 
 
@@ -109,11 +111,91 @@ def test_a_job_on_one_node_lends_its_seed_to_other_nodes(cluster):
     rank = cluster.joined([a])
     rank.send("job.adopt_seed(99)").value()
     cluster.lease(rank, 10)
+    # The seed is published in the background.
+    eventually(
+        lambda: any(
+            (99).to_bytes(8, "little") in value
+            for _, value in cluster.etcd.writes_since(cluster.revision)
+        )
+    )
     actor = cluster.ranks(1)
     cluster.lease(actor, 10, source=f"seedd.open({cluster.job!r}, socket={b.socket!r})")
-    assert {key.split("/")[5] for key in cluster.etcd.keys() if f"marks/{cluster.job}" in key} == {
-        f"{99:016x}"
-    }
+    assert {
+        key.split("/")[5] for key in cluster.etcd.stored() if f"marks/{cluster.job}" in key
+    } == {f"{99:016x}"}
+
+
+def test_a_worker_on_another_node_follows_the_job_to_a_new_seed(cluster):
+    a, b = cluster.nodes(2)
+    actor = cluster.ranks(1)
+    sample = "worker.lease('rollouts', 1).uniform_(np.zeros(1)) is None"
+    rank = cluster.joined([a], seed=1)
+    eventually(lambda: any(f"latest/{cluster.job}" in key for key in cluster.etcd.stored()))
+    actor.send(f"(worker := seedd.open({cluster.job!r}, socket={b.socket!r})) and {sample}").value()
+    assert cluster.start(rank[0], a, 0, 1, seed=2).value() == 2
+
+    def leases_from_the_new_seed():
+        actor.send(sample).value()
+        return any(f"marks/{cluster.job}/{2:016x}" in key for key in cluster.etcd.stored())
+
+    eventually(leases_from_the_new_seed)
+
+
+def test_marks_are_forgotten_only_once_the_job_has_ended_everywhere(cluster):
+    a, b = cluster.nodes(2)
+    rank = cluster.joined([a], seed=1)
+    rank.send("lease(job, 1 << 40)").value()
+    state = rank.send("job.state_dict()").value()
+    eventually(lambda: any(f"latest/{cluster.job}" in key for key in cluster.etcd.stored()))
+    cluster.wait_for_entries(1)
+    assert "running on another node" in b.seedctl("forget", "--marks", cluster.job).stderr
+    rank.send("job.close()").value()
+    eventually(lambda: b.seedctl("forget", "--marks", cluster.job).returncode == 0)
+    assert not any(f"marks/{cluster.job}" in key for key in cluster.etcd.stored())
+    cluster.revision = cluster.etcd.put("the marks start again")
+
+    # Saved state brings them back, and takes away the block that b has got meanwhile.
+    first, second = cluster.joined([a], seed=1), cluster.joined([b], seed=1)
+    assert second.send("lease(job, 1)").value() == 0
+    first.send(f"job.load_state_dict({state})").value()
+    eventually(lambda: second.send("lease(job, 1)").value() >= 1 << 40)
+
+
+def test_a_job_that_lends_collectives_is_shown_and_leased_through_etcd(cluster, tmp_path):
+    a, b = cluster.nodes(2)
+    ranks = cluster.joined([a, b, b], lend_in=str(tmp_path))
+    ranks.send("draw()").value()
+    cluster.lease(ranks, 10, times=3)
+    eventually(lambda: len(a.report("show", cluster.job)["ranks"]) == 3)
+    assert a.report("check", cluster.job)["verdict"] == "agree"
+
+
+def test_launches_of_one_name_are_told_apart_by_what_their_nodes_share(cluster):
+    nodes = cluster.nodes(2)
+
+    def launch(port):
+        def options(rank):
+            own = {"GROUP_RANK": str(rank), "TORCHELASTIC_RESTART_COUNT": str(rank)}
+            return {"seed": port, "launcher": {"MASTER_PORT": str(port)} | own}
+
+        return options
+
+    halves = [
+        cluster.launch([nodes[0], None], launch(1)),
+        cluster.launch([None, nodes[1]], launch(2)),
+    ]
+    cluster.wait_for_entries(2)
+    halves[0] += cluster.launch([None, nodes[1]], launch(1))
+    halves[1] += cluster.launch([nodes[0], None], launch(2))
+    assert [ranks.value() for ranks in halves] == [1, 2]
+
+
+def test_a_rank_on_two_nodes_is_refused(cluster):
+    a, b = cluster.nodes(2)
+    ranks = cluster.launch([a, None])
+    cluster.wait_for_entries(1)
+    ranks += cluster.launch([b, None], lambda rank: {"timeout": 0.1})
+    assert 'is on nodes "node0" and "node1"' in ranks.error()
 
 
 def test_any_node_shows_and_checks_the_whole_job(cluster):
@@ -137,15 +219,15 @@ def test_any_node_shows_and_checks_the_whole_job(cluster):
 
 def test_names_stay_text_and_only_marks_outlive_a_job(cluster):
     cluster.job = '../x/"%\n\x1b名/'
-    before = cluster.etcd.keys()
+    before = cluster.etcd.stored()
     ranks = cluster.joined(cluster.nodes(2, etcd_lost_seconds=3, etcd_keep_seconds=3))
     ranks.send("verify()").value()
     cluster.lease(ranks, 5)
-    assert all(key.startswith(f"seedd/1/{os.getuid()}/") for key in cluster.etcd.keys())
+    assert all(key.startswith(f"seedd/1/{os.getuid()}/") for key in cluster.etcd.stored())
     ranks.send("job.close()").value()
     name = '..%2Fx%2F"%25%0A%1B名%2F'
     mark = f"seedd/1/{os.getuid()}/marks/{name}/{cluster.seed:016x}/rollouts"
-    eventually(lambda: cluster.etcd.keys() - before == {mark})
+    eventually(lambda: cluster.etcd.stored() - before == {mark})
 
 
 @pytest.mark.skipif(os.geteuid() != 0, reason="only root can act as two users")

@@ -20,7 +20,9 @@ def test_torchrun_on_two_nodes(cluster, tmp_path):
     command = [sys.executable, "-m", "torch.distributed.run", "--nnodes=2", "--nproc-per-node=2"]
     command += ["--master-addr=127.0.0.1", f"--master-port={free_ports(1)[0]}"]
     agents = [
-        subprocess.Popen([*command, f"--node-rank={at}", PROGRAM, tmp_path, *sockets], env=ENVIRONMENT)
+        subprocess.Popen(
+            [*command, f"--node-rank={at}", PROGRAM, tmp_path, *sockets], env=ENVIRONMENT
+        )
         for at in range(2)
     ]
     for agent in agents:
@@ -82,7 +84,9 @@ def test_tls_with_client_certificates(cluster, tmp_path):
 )
 def test_bad_options_stop_the_daemon(tmp_path, options, words):
     command = [BUILD / "daemon/seedd", "--socket=socket", "--state-dir=.", *options]
-    run = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=60, check=False)
+    run = subprocess.run(
+        command, cwd=tmp_path, capture_output=True, text=True, timeout=60, check=False
+    )
     assert run.returncode == 1
     assert words in run.stderr
     assert not list(tmp_path.iterdir())
