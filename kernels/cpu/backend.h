@@ -10,39 +10,56 @@
 
 enum {
     /* A batch's words stay in the first-level cache between Philox and the transform. */
-    BATCH_BLOCKS = 256,
+    BATCH_BLOCKS = 384,
     /* Buffers of blocks are this much longer, since loops finish their last vectors. */
-    SPARE_BLOCKS = 64,
+    SPARE_BLOCKS = 48,
     /* A transform's count is a multiple of this. */
     TRANSFORM_STEP = 32,
     CACHE_LINE = 64
 };
 
-/* Neighbouring blocks of one row. They do not cross a multiple of 2^32. */
-struct block_run {
-    uint64_t first, row;
-    size_t count;
+/* Runs of neighbouring elements of one row. Each has the blocks from its first element's up to the
+ * next run's. A slot is one element's share of a block, counted over all runs. */
+struct runs {
+    size_t count, blocks;
+    int shift; /* a block has 2^shift slots */
+    _Alignas(CACHE_LINE) uint64_t index[BATCH_BLOCKS];
+    uint64_t row[BATCH_BLOCKS];
+    uint32_t slot[BATCH_BLOCKS];
+};
+
+/* Memory traffic that is spread over Philox's loop, where its waits cost nothing. */
+struct traffic {
+    struct prefetch {
+        const char *next;
+        size_t bytes_per_block; /* 0: none */
+    } in, out;
+    /* A copy that bypasses the cache where the processor can. */
+    struct streamed_copy {
+        char *to;
+        const char *from;
+        size_t bytes;
+    } copy;
 };
 
 typedef void transform_function(const struct parameters *parameters, const void *random,
                                 const void *in, void *out, size_t count);
 typedef transform_function *const transform_table[TRANSFORM_COUNT][DTYPE_COUNT];
 
-struct backend {
-    /* Writes the runs' blocks one after another. */
-    void (*philox)(struct draw_key key, const struct block_run *runs, size_t run_count,
-                   uint32_t *blocks);
+/* Writes the runs' blocks one after another. */
+typedef void philox_function(struct draw_key key, const struct runs *runs,
+                             const struct traffic *traffic, uint32_t *blocks);
 
+/* Entries [first, first + count) of a permutation, for count up to 2 * BATCH_BLOCKS. */
+typedef void permute_function(const struct permutation_shape *shape, const uint32_t key[4],
+                              uint64_t first, size_t count, uint64_t *entries);
+
+struct backend {
+    philox_function *philox;
     /* The first tie in [from, count), or count. */
     size_t (*find_tie)(const struct recipe *recipe, const void *random, size_t from, size_t count);
-
-    /* Entries [first, first + count) of a permutation, for count up to 2 * BATCH_BLOCKS. */
-    void (*permute)(const struct permutation_shape *shape, const uint32_t key[4], uint64_t first,
-                    size_t count, uint64_t *entries);
-
-    /* A copy that bypasses the cache where the processor can. */
-    void (*stream)(char *to, const char *from, size_t bytes);
-
+    permute_function *permute;
+    void (*stream)(struct streamed_copy copy);
     const transform_table *singles, *doubles;
 };
 
@@ -50,6 +67,11 @@ struct backend {
 #define JOIN_NAMES(first, second) first##_##second
 #define JOIN_EXPANDED(first, second) JOIN_NAMES(first, second)
 #define FOR_ISA(name) JOIN_EXPANDED(name, ISA)
+
+#ifdef ISA
+philox_function FOR_ISA(philox);
+permute_function FOR_ISA(permute);
+#endif
 
 const struct backend *backend_for(enum isa isa);
 

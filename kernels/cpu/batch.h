@@ -7,30 +7,32 @@ enum {
     MOST_BYTES_PER_BLOCK = 64 /* eight mask words, as f64 */
 };
 
-/* The elements that a block_run serves. */
-struct piece {
-    int64_t out, in; /* bytes from the tensors' data */
-    uint32_t slot;   /* of the first element, among all that the batch's blocks could serve */
-    uint32_t count;
-};
-
 struct batch {
     const struct draw_plan *plan;
     const struct backend *backend;
     transform_function *transform;
     struct draw_key key;
-    int shift;
     struct place step; /* from an element of a run to the next */
-    bool streaming;
+    bool prefetching, streaming;
+    struct streamed_copy unwritten; /* the last batch's results, still in staged_out */
 
-    size_t pieces, blocks, elements;
-    bool packed; /* every slot is wanted, and lies in memory in the same order */
-    struct block_run runs[BATCH_BLOCKS];
-    struct piece piece[BATCH_BLOCKS];
+    size_t elements;
+    bool contiguous; /* they follow each other in memory */
+    struct runs runs;
+    /* For each run: bytes from the tensors' data, and elements. */
+    int64_t out[BATCH_BLOCKS], in[BATCH_BLOCKS];
+    uint32_t length[BATCH_BLOCKS];
+
     _Alignas(CACHE_LINE) uint32_t random[4 * (BATCH_BLOCKS + SPARE_BLOCKS)];
-    _Alignas(CACHE_LINE) char staged_in[MOST_BYTES_PER_BLOCK * BATCH_BLOCKS];
-    _Alignas(CACHE_LINE) char staged_out[MOST_BYTES_PER_BLOCK * BATCH_BLOCKS];
+    _Alignas(CACHE_LINE) char staged_in[MOST_BYTES_PER_BLOCK * BATCH_BLOCKS + CACHE_LINE];
+    _Alignas(CACHE_LINE) char staged_out[MOST_BYTES_PER_BLOCK * BATCH_BLOCKS + CACHE_LINE];
 };
+
+static inline struct place place_moved(struct place at, const struct place *step, int64_t times) {
+    return (struct place){at.out + times * step->out, at.in + times * step->in,
+                          at.index + (uint64_t)times * step->index,
+                          at.sample + times * step->sample};
+}
 
 void batch_start(struct batch *batch, const struct draw_plan *plan, enum isa isa);
 
@@ -40,32 +42,39 @@ void batch_flush(struct batch *batch);
 /* Flushes, and makes the results visible to other threads. */
 void batch_finish(struct batch *batch);
 
-/* Adds `count` elements of one row, from `at` on. */
-static inline void batch_add(struct batch *batch, struct place at, uint64_t row, uint64_t count) {
-    const int shift = batch->shift;
-    while (count > 0) {
-        uint64_t block = at.index >> shift;
-        uint64_t skip = at.index - (block << shift);
-        uint64_t room = (UINT64_C(1) << 32) - (uint32_t)block;
-        room = room < BATCH_BLOCKS - batch->blocks ? room : BATCH_BLOCKS - batch->blocks;
-        uint64_t taken = count < (room << shift) - skip ? count : (room << shift) - skip;
-        size_t blocks = ((skip + taken - 1) >> shift) + 1;
-        int64_t slot = (int64_t)((batch->blocks << shift) + skip);
+/* Adds `count` runs of `length` elements, each `across` from the last. A run must fit an empty
+ * batch with a block to spare. */
+void batch_add_runs(struct batch *batch, struct place at, const struct place *across, int64_t count,
+                    int64_t length);
 
-        batch->runs[batch->pieces] = (struct block_run){block, row, blocks};
-        batch->piece[batch->pieces++] =
-            (struct piece){at.out, at.in, (uint32_t)slot, (uint32_t)taken};
-        batch->packed &= ((size_t)slot == batch->elements) &
-                         (at.out == batch->piece[0].out + slot * batch->step.out) &
-                         (at.in == batch->piece[0].in + slot * batch->step.in);
+static inline bool batch_continues_at(const struct batch *batch, const struct place *at) {
+    return (at->out == batch->out[0] + (int64_t)batch->elements * batch->step.out) &
+           (at->in == batch->in[0] + (int64_t)batch->elements * batch->step.in);
+}
+
+/* Adds one run of any length. */
+static inline void batch_add(struct batch *batch, struct place at, uint64_t length) {
+    struct runs *runs = &batch->runs;
+    const int shift = runs->shift;
+    const uint64_t row = plan_row(&batch->plan->rows, at.sample);
+    while (length > 0) {
+        uint64_t slot = (runs->blocks << shift) + (at.index & ((1U << shift) - 1));
+        uint64_t room = ((uint64_t)BATCH_BLOCKS << shift) - slot;
+        uint64_t taken = length < room ? length : room;
+        size_t run = runs->count++;
+        runs->index[run] = at.index;
+        runs->row[run] = row;
+        runs->slot[run] = (uint32_t)slot;
+        runs->blocks = ((slot + taken - 1) >> shift) + 1;
+        batch->out[run] = at.out;
+        batch->in[run] = at.in;
+        batch->length[run] = (uint32_t)taken;
+        batch->contiguous &= batch_continues_at(batch, &at);
         batch->elements += taken;
-        batch->blocks += blocks;
-        if (batch->blocks == BATCH_BLOCKS)
+        if (runs->blocks == BATCH_BLOCKS)
             batch_flush(batch);
 
-        count -= taken;
-        at.index += taken;
-        at.out += (int64_t)taken * batch->step.out;
-        at.in += (int64_t)taken * batch->step.in;
+        length -= taken;
+        at = place_moved(at, &batch->step, (int64_t)taken);
     }
 }

@@ -10,13 +10,16 @@ else
   }
 endif
 
+# At a batch's size, memcpy picks an instruction that is slower than a loop of vectors.
+keep_loops = cc.get_supported_arguments('-fno-tree-loop-distribute-patterns')
+
 transform_source = files('transforms.c')
-backend_sources = {'32': files('backend.c') + transform_source, '64': transform_source}
+backend_sources = {'32': files('backend.c', 'blocks.c', 'permute.c') + transform_source, '64': transform_source}
 backends = []
 foreach isa, flags : isa_flags
   foreach bits, sources : backend_sources
     backends += static_library(isa + '_' + bits, sources,
-      c_args: flags + ['-DISA=' + isa, '-DREAL_BITS=' + bits, '-fno-math-errno'],
+      c_args: flags + ['-DISA=' + isa, '-DREAL_BITS=' + bits, '-fno-math-errno'] + keep_loops,
       include_directories: kernels_includes,
       pic: true,
     )
@@ -28,5 +31,6 @@ draw_sources += files(
   'batch.c',
   'isa.c',
   'parallel.c',
+  'staging.c',
   'walk.c',
 )

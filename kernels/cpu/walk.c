@@ -8,17 +8,17 @@
 enum {
     /* Blocks in one run of a tile, so that a batch spans 32 runs: a cache line or more of each
      * column. */
-    TILE_BLOCKS = BATCH_BLOCKS / 32
+    TILE_BLOCKS = BATCH_BLOCKS / 32,
+    /* Runs of up to this many blocks are added together, and never split. */
+    SHORT_BLOCKS = BATCH_BLOCKS / 16
 };
 
 struct share {
     int part, parts;
 };
 
-static struct place moved(struct place at, const struct place *step, int64_t times) {
-    return (struct place){at.out + times * step->out, at.in + times * step->in,
-                          at.index + (uint64_t)times * step->index,
-                          at.sample + times * step->sample};
+static int64_t least(int64_t a, int64_t b) {
+    return a < b ? a : b;
 }
 
 /* Inner boundaries are round numbers, so that parts seldom split a block or a cache line. */
@@ -27,7 +27,6 @@ static int64_t share_boundary(int64_t total, int part, int parts) {
 }
 
 static void walk_box(struct batch *batch, const struct box *box, struct share share) {
-    const struct plan_rows *rows = &batch->plan->rows;
     const int last = box->rank - 1;
     const struct box_axis *run = &box->axes[last];
     int64_t total = 1;
@@ -40,22 +39,31 @@ static void walk_box(struct batch *batch, const struct box *box, struct share sh
     struct place at = box->start;
     for (int axis = last; axis >= 0 && before > 0; before /= box->axes[axis--].length) {
         position[axis] = before % box->axes[axis].length;
-        at = moved(at, &box->axes[axis].step, position[axis]);
+        at = place_moved(at, &box->axes[axis].step, position[axis]);
     }
+    bool short_runs = last > 0 && run->length <= (int64_t)SHORT_BLOCKS << batch->runs.shift;
     for (int64_t skipped = position[last]; left > 0; skipped = 0) {
-        int64_t count = run->length - skipped < left ? run->length - skipped : left;
-        batch_add(batch, at, plan_row(rows, at.sample), (uint64_t)count);
-        left -= count;
-        if (skipped)
-            at = moved(at, &run->step, -skipped);
+        if (short_runs && skipped == 0 && left >= run->length) {
+            const struct box_axis *across = &box->axes[last - 1];
+            int64_t count = least(across->length - position[last - 1], left / run->length);
+            batch_add_runs(batch, at, &across->step, count, run->length);
+            left -= count * run->length;
+            position[last - 1] += count - 1;
+            at = place_moved(at, &across->step, count - 1);
+        } else {
+            int64_t length = least(run->length - skipped, left);
+            batch_add(batch, at, (uint64_t)length);
+            left -= length;
+            at = place_moved(at, &run->step, -skipped);
+        }
         for (int axis = last - 1; axis >= 0; axis--) {
             const struct box_axis *outer = &box->axes[axis];
             if (++position[axis] < outer->length) {
-                at = moved(at, &outer->step, 1);
+                at = place_moved(at, &outer->step, 1);
                 break;
             }
             position[axis] = 0;
-            at = moved(at, &outer->step, 1 - outer->length);
+            at = place_moved(at, &outer->step, 1 - outer->length);
         }
     }
 }
@@ -85,17 +93,17 @@ static void walk_tiled(struct batch *batch, const struct box *box, struct share 
         return;
     }
     const struct box_axis *run = &box->axes[last];
-    const int64_t width = (int64_t)TILE_BLOCKS << batch->shift;
+    const int64_t width = (int64_t)TILE_BLOCKS << batch->runs.shift;
     struct box tiles = *box;
     tiles.rank++;
     tiles.axes[nearest] = box->axes[last - 1];
     tiles.axes[last - 1] =
-        (struct box_axis){run->length / width, moved((struct place){0}, &run->step, width)};
+        (struct box_axis){run->length / width, place_moved((struct place){0}, &run->step, width)};
     tiles.axes[last] = box->axes[nearest];
     tiles.axes[last + 1] = (struct box_axis){width, run->step};
     walk_box(batch, &tiles, share);
 
-    tiles.start = moved(tiles.start, &run->step, run->length - run->length % width);
+    tiles.start = place_moved(tiles.start, &run->step, run->length - run->length % width);
     tiles.axes[last - 1].length = 1;
     tiles.axes[last + 1].length = run->length % width;
     walk_box(batch, &tiles, share);
@@ -111,14 +119,14 @@ static void walk_ragged(struct batch *batch, struct share share) {
     struct box box = plan->box;
     for (int64_t sample = 0, start = -rows->first_entry; entry < end;
          start += rows->lengths[sample++]) {
-        int64_t stop = start + rows->lengths[sample] < end ? start + rows->lengths[sample] : end;
+        int64_t stop = least(start + rows->lengths[sample], end);
         if (stop <= entry)
             continue;
-        struct place at = moved(plan->box.start, &packed->step, entry);
+        struct place at = place_moved(plan->box.start, &packed->step, entry);
         at.index -= (uint64_t)start * packed->step.index;
         at.sample = sample;
         if (box.rank == 1) {
-            batch_add(batch, at, plan_row(rows, sample), (uint64_t)(stop - entry));
+            batch_add(batch, at, (uint64_t)(stop - entry));
         } else {
             box.start = at;
             box.axes[0].length = stop - entry;

@@ -65,3 +65,10 @@ LANES_INLINE words load_words(const void *base, size_t at) {
 LANES_INLINE void store_words(void *base, size_t at, words value) {
     memcpy((char *)base + at * sizeof(word), &value, sizeof value);
 }
+
+#if !defined(LANES_AVX512) && !defined(LANES_AVX2)
+/* x86 has a store that bypasses the cache. */
+LANES_INLINE void stream_words(void *aligned, words w) {
+    store_words(aligned, 0, w);
+}
+#endif

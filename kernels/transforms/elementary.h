@@ -22,36 +22,36 @@ LANES_INLINE words odd_numerator(words w) {
     return w >> 1 | 1U;
 }
 
-/* Writes a positive normal x as (1 - gap) * 2^-halvings, with 1 - gap in [sqrt(1/2), sqrt(2)).
- * `extra` is added to the halvings. */
-LANES_INLINE void split_binade(reals x, int extra, reals *gap, words *halvings) {
+/* The number (1 - gap) * 2^-halvings, with 1 - gap between sqrt(1/2) and sqrt(2). */
+struct binade {
+    reals gap;
+    words halvings;
+};
+
+/* Of x / 2^power, for a positive normal x that leaves the quotient below sqrt(2). */
+LANES_INLINE words count_halvings(reals x, word power) {
     const word root_half = BY_PRECISION(0x3f3504f3U, 0x3fe6a09e667f3bcdU);
-    const word bias = BY_PRECISION(127U, 1023U);
-    words moved = bits_of(x) + ((bias << FRACTION_BITS) - root_half);
-    *halvings = (bias + (word)extra) - (moved >> FRACTION_BITS);
-    *gap = (real)1 - real_of((moved & (((word)1 << FRACTION_BITS) - 1)) + root_half);
+    return (root_half + ((power + 1) << FRACTION_BITS) - 1 - bits_of(x)) >> FRACTION_BITS;
 }
 
-LANES_INLINE reals join_logarithm(reals gap, words halvings) {
-    const real series[] = {BY_PRECISION(LOG_32, LOG_64)};
-    reals near_one = multiply_add(gap * gap, polynomial(gap, series, TERMS(series)), gap);
-    return multiply_add(from_signed(halvings), splat((real)0x1.62e42fefa39efp-1), near_one);
+LANES_INLINE struct binade split_real(reals x) {
+    words halvings = count_halvings(x, 0);
+    struct binade split = {(real)1 - real_of(bits_of(x) + (halvings << FRACTION_BITS)), halvings};
+    return split;
 }
 
-LANES_INLINE reals minus_log(reals x) {
-    reals gap;
-    words halvings;
-    split_binade(x, 0, &gap, &halvings);
-    return join_logarithm(gap, halvings);
-}
-
-/* Minus the logarithm of a word's fraction. Close to 1 the fraction itself would round away the
- * bits that matter, so the gap comes from the integer. */
-LANES_INLINE reals minus_log_fraction(words w) {
+/* Splits a word's fraction. Close to 1 the fraction itself would round away the bits that matter,
+ * so the gap comes from the integer. */
+LANES_INLINE struct binade split_fraction(words w) {
     words numerator = odd_numerator(w);
-    reals gap;
-    words halvings;
-    split_binade(from_signed(numerator), REAL_BITS - 1, &gap, &halvings);
-    gap = if_negative(halvings - 1U, from_signed(TOP_BIT - numerator) * FRACTION_UNIT, gap);
-    return join_logarithm(gap, halvings);
+    words halvings = count_halvings(from_signed(numerator), REAL_BITS - 1);
+    reals gap = from_signed(TOP_BIT - (numerator << halvings)) * FRACTION_UNIT;
+    struct binade split = {gap, halvings};
+    return split;
+}
+
+LANES_INLINE reals minus_log(struct binade x) {
+    const real series[] = {BY_PRECISION(LOG_32, LOG_64)};
+    reals near_one = multiply_add(x.gap * x.gap, polynomial(x.gap, series, TERMS(series)), x.gap);
+    return multiply_add(from_signed(x.halvings), splat((real)0x1.62e42fefa39efp-1), near_one);
 }

@@ -5,7 +5,7 @@
 
 TRANSFORM(exponential) {
     for (size_t i = 0; i < count; i += LANE_COUNT) {
-        reals x = minus_log_fraction(load_words(random, i)) * (real)p->scale;
+        reals x = minus_log(split_fraction(load_words(random, i))) * (real)p->scale;
         store_reals(out, i, keep_inside(p, x), dtype);
     }
 }

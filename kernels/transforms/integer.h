@@ -11,7 +11,9 @@ LANES_INLINE uint32_t scale_fraction(uint64_t fraction, uint32_t factor) {
 }
 
 TRANSFORM(bits) {
-    memcpy(out, random, count * integer_bytes(dtype));
+    size_t bytes = integer_bytes(dtype);
+    for (size_t i = 0; i < count; i++)
+        store_integer(out, i, bytes, load_integer(random, i, bytes));
 }
 
 /* Each reads its words as a fraction and takes the whole part of fraction * range. */
@@ -38,10 +40,9 @@ TRANSFORM(randint_64) {
 
 TRANSFORM(randint_128) {
     for (size_t i = 0; i < count; i++) {
-        uint64_t high = load_integer(random, 2 * i + 1, 8);
         uint64_t from_low = multiply_high(load_integer(random, 2 * i, 8), p->integer.range);
-        bool carry = high * p->integer.range + from_low < from_low;
-        uint64_t above = multiply_high(high, p->integer.range) + carry;
+        uint64_t above =
+            multiply_add_high(load_integer(random, 2 * i + 1, 8), p->integer.range, from_low);
         store_integer(out, i, integer_bytes(dtype), p->integer.low + above);
     }
 }

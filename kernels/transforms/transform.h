@@ -13,6 +13,15 @@
                                        const void *in __attribute__((unused)), void *out,          \
                                        size_t count, seedd_dtype dtype __attribute__((unused)))
 
+/* A CPU cannot look far enough ahead to overlap long chains of dependent operations. So a heavy
+ * transform makes several short passes over a stage of this many vectors. */
+#define STAGE_VECTORS (LANE_COUNT == 1 ? 1 : 32)
+
+/* How many of them the next stage has, when `left` values remain and a vector gives `each`. */
+LANES_INLINE size_t stage_length(size_t left, size_t each) {
+    return STAGE_VECTORS == 1 || left / each > STAGE_VECTORS ? STAGE_VECTORS : left / each;
+}
+
 #define IS_HALF(dtype) ((dtype) == SEEDD_F16 || (dtype) == SEEDD_BF16)
 
 LANES_INLINE size_t integer_bytes(seedd_dtype dtype) {

@@ -17,7 +17,7 @@ TRANSFORM(trunc_central) {
             multiply_add(from_signed(TOP_BIT - numerator), mass, splat((real)p->central.above));
         reals t = multiply_add(from_signed(numerator - TOP_BIT / 2), mass,
                                splat((real)p->central.balance));
-        reals depth = minus_log(below * above);
+        reals depth = minus_log(split_real(below * above));
 
         reals ratio = polynomial(depth - 2.5F, centre_series, TERMS(centre_series));
         words in_tail = bits_of(5.0F - depth);

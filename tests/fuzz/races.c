@@ -71,7 +71,7 @@ static void share_rank(int thread, void *context) {
     if (thread == 0)
         broadcast(rank->job);
     for (int at = 0; at < DRAWS; at++) {
-        char name[16];
+        char name[32];
         snprintf(name, sizeof name, "stream %d", at / 2);
         seedd_generator *stream;
         require_ok(seedd_job_stream(rank->job, name, NULL, 0, &stream));

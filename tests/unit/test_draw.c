@@ -249,6 +249,40 @@ Test(draw, threads_change_nothing_and_work_after_fork) {
     free(wanted);
 }
 
+/* Odd rows make streamed and staged batches take turns. */
+static void draw_rows(bool permutation, const char *in, char *out, int64_t first, int64_t count) {
+    const int64_t width = 4999;
+    seedd_tensor y = {.data = out + first * width * 8,
+                      .dtype = permutation ? SEEDD_I64 : SEEDD_F64,
+                      .ndim = 2,
+                      .shape = {count, width}};
+    seedd_tensor x = y;
+    x.data = (char *)in + first * width * 8;
+    seedd_rows rows = {.count = count, .first = (uint64_t)first};
+    assert_ok(permutation
+                  ? seedd_generator_randperm(generator, &y, OPTIONS(.rows = &rows, AT(0)))
+                  : seedd_generator_dropout(generator, &x, &y, 0.3, OPTIONS(.rows = &rows, AT(0))));
+}
+
+Test(draw, a_streamed_batch_equals_its_parts) {
+    const int64_t count = 900;
+    const size_t elements = (size_t)count * 4999;
+    double *in = malloc(elements * 8);
+    char *whole = calloc(elements + 1, 8);
+    char *parts = calloc(elements, 8);
+    for (size_t i = 0; i < elements; i++)
+        in[i] = (double)i + 1;
+    for (int permutation = 0; permutation < 2; permutation++) {
+        draw_rows(permutation, (char *)in, whole + 5, 0, count);
+        for (int64_t first = 0; first < count; first += 10)
+            draw_rows(permutation, (char *)in, parts, first, 10);
+        cr_assert_eq(memcmp(whole + 5, parts, elements * 8), 0);
+    }
+    free(parts);
+    free(whole);
+    free(in);
+}
+
 Test(draw, the_launchers_thread_limit_holds_unless_overridden) {
     unsetenv("SEEDD_THREADS");
     setenv("OMP_NUM_THREADS", "1", 1);

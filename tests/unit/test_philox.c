@@ -6,12 +6,22 @@
 
 TestSuite(philox, .timeout = 60);
 
-static void check_runs(enum isa isa, struct draw_key key, const struct block_run *runs,
-                       size_t count) {
+struct run {
+    uint64_t first, row;
+    size_t count;
+};
+
+static void check_runs(enum isa isa, struct draw_key key, const struct run *runs, size_t count) {
     static uint32_t blocks[4 * (BATCH_BLOCKS + SPARE_BLOCKS)];
-    backend_for(isa)->philox(key, runs, count, blocks);
+    struct runs listed = {.count = count};
+    for (size_t i = 0; i < count; listed.blocks += runs[i++].count) {
+        listed.index[i] = runs[i].first;
+        listed.row[i] = runs[i].row;
+        listed.slot[i] = (uint32_t)listed.blocks;
+    }
+    backend_for(isa)->philox(key, &listed, &(struct traffic){0}, blocks);
     const uint32_t *found = blocks;
-    for (const struct block_run *run = runs; run < runs + count; run++) {
+    for (const struct run *run = runs; run < runs + count; run++) {
         for (uint64_t block = run->first; block < run->first + run->count; block++, found += 4) {
             uint64_t row = run->row + key.row_shift;
             philox4x32_ctr_t counter = {
@@ -25,10 +35,13 @@ static void check_runs(enum isa isa, struct draw_key key, const struct block_run
 
 Test(philox, every_instruction_set_matches_random123) {
     const struct draw_key key = {0x0123456789abcdef, 0xfedcba9876543210};
-    const struct block_run runs[] = {
-        {0, 0, 1}, {0xfffffff0, UINT64_MAX, 16}, {UINT64_C(77) << 40, 3, 9}, {5, 1 << 30, 230}};
+    const struct run runs[] = {{0, 0, 1},
+                               {UINT64_C(9) << 33, 7, 1},
+                               {0xfffffff3, UINT64_MAX, 29},
+                               {UINT64_C(77) << 40, 3, 9},
+                               {5, 1 << 30, BATCH_BLOCKS - 40}};
     for (enum isa isa = 0; isa < ISA_COUNT; isa++) {
-        for (size_t i = 0; isa_supported(isa) && i < 4; i++) {
+        for (size_t i = 0; isa_supported(isa) && i < sizeof runs / sizeof *runs; i++) {
             check_runs(isa, key, runs + i, 1);
             check_runs(isa, key, runs, i + 1);
         }

@@ -1,5 +1,5 @@
 /* Measures each transform against long double arithmetic on the same words. It fails if an error
- * passes the bound that docs/kernels.md states. */
+ * passes the bound that docs/quality.md states. */
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>

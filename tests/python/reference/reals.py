@@ -33,12 +33,22 @@ class Precision:
             total = self.fma(total, x, term)
         return total
 
-    def minus_log(self, x, gap_near_one=None):
+    def split(self, x):
         m, exponent = np.frexp(x)
         doubled = m < self.type(math.sqrt(0.5))
-        g, h = 1 - np.where(doubled, m + m, m), doubled - exponent
-        g = g if gap_near_one is None else np.where(h == 0, gap_near_one, g)
+        return np.where(doubled, m + m, m), doubled - exponent
+
+    def join(self, g, h):
         return self.fma(self.real(h), math.log(2), self.fma(g * g, self.polynomial("LOG", g), g))
+
+    def minus_log(self, x):
+        m, h = self.split(x)
+        return self.join(1 - m, h)
+
+    def minus_log_of(self, w):
+        n = w >> 1 | 1
+        _, h = self.split(self.real(n) * self.unit)
+        return self.join(self.real(self.top - (n << h.astype(object))) * self.unit, h)
 
     def fractions(self, w):
         n = w >> 1 | 1
@@ -57,12 +67,12 @@ def uniform(f, at, low, high):
 
 
 def exponential(f, at, rate):
-    return f.minus_log(*f.fractions(at.words("exponential", f.bits))) * f.type(1 / rate)
+    return f.minus_log_of(at.words("exponential", f.bits)) * f.type(1 / rate)
 
 
 def normal_pairs(f, at, pair, mean, scale):
     a, b = at.words("normal", f.bits, 2 * pair), at.words("normal", f.bits, 2 * pair + 1)
-    radius = np.sqrt(f.minus_log(*f.fractions(a))) * f.type(scale)
+    radius = np.sqrt(f.minus_log_of(a)) * f.type(scale)
     radius = np.where(b & 1, -radius, radius)
     t = f.real((b ^ f.top) - f.top) * (f.type(math.pi / 4) * f.unit)
     c = f.fma(t * t, f.polynomial("COSINE", t * t), 1)
