@@ -96,8 +96,8 @@ int main(int argc, char **argv) {
     const struct measured all[] = {
         {"normal f32", normal, SEEDD_F32, 1e-30, 6},
         {"normal f64", normal, SEEDD_F64, 1e-60, 6},
-        {"exponential f32", exponential, SEEDD_F32, 0, 3.5},
-        {"exponential f64", exponential, SEEDD_F64, 0, 3.5},
+        {"exponential f32", exponential, SEEDD_F32, 0, 2},
+        {"exponential f64", exponential, SEEDD_F64, 0, 2},
         {"truncated f32 [-2, 2]", TRUNCATED(-2, 2), SEEDD_F32, 1, 6},
         {"truncated f32 unbounded", TRUNCATED(-INFINITY, INFINITY), SEEDD_F32, 1, 6},
         {"truncated f32 [0.6, inf)", TRUNCATED(0.6, INFINITY), SEEDD_F32, 1, 6},
