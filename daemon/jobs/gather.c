@@ -207,11 +207,10 @@ static seedd_status keep_part(struct meeting *meeting, int32_t position,
     return SEEDD_OK;
 }
 
-static seedd_status arrive(struct meeting *meeting, int32_t position, const Wire__Gather *gather,
-                           struct frame_extras *extras) {
+static seedd_status arrive(struct meeting *meeting, struct rank *rank, int32_t position,
+                           const Wire__Gather *gather, struct frame_extras *extras) {
     const char *purpose = gather->purpose;
     bool spans_nodes = meeting->local_count < meeting->size;
-    struct rank *rank = meeting->members[position].rank;
     rank->waiting_in = meeting;
     if (meeting->arrived++ == 0) {
         memcpy(meeting->purpose, purpose, strlen(purpose) + 1);
@@ -238,8 +237,8 @@ static seedd_status arrive(struct meeting *meeting, int32_t position, const Wire
 }
 
 /* A daemon may restart between calls, so across nodes it is the ranks that count them. */
-static seedd_status follow_serial(struct meeting *meeting, int32_t position, uint64_t serial) {
-    int32_t rank = meeting->members[position].rank->number;
+static seedd_status follow_serial(struct meeting *meeting, int32_t rank, int32_t position,
+                                  uint64_t serial) {
     if (serial == 0)
         return FAIL(
             SEEDD_ERROR_UNSUPPORTED,
@@ -264,12 +263,12 @@ seedd_status gather_request(struct rank *rank, const Wire__Gather *gather,
         TRY(create_meeting(rank, gather->axes, &meeting));
     int32_t position = plan_group_position(rank->run->record->plan, gather->axes, rank->number);
     if (meeting->local_count < meeting->size)
-        TRY(follow_serial(meeting, position, gather->serial));
+        TRY(follow_serial(meeting, rank->number, position, gather->serial));
     if (meeting->members[position].calls++ < meeting->failed_calls)
         return FAIL(meeting->failure_status, "%s",
                     meeting->failure ? meeting->failure : "the call failed on other ranks");
     peer_set_deadline(rank->peer, gather->timeout_ms);
-    seedd_status status = arrive(meeting, position, gather, extras);
+    seedd_status status = arrive(meeting, rank, position, gather, extras);
     if (status != SEEDD_OK)
         fail_call(meeting, status);
     return SEEDD_OK;
