@@ -3,10 +3,10 @@
 import math
 import os
 import re
-import subprocess
 import tempfile
 import time
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import torch
@@ -15,6 +15,7 @@ from torch.distributed.utils import _sync_params_and_buffers, _verify_param_shap
 
 import harness
 import seedd
+from bench_daemon import running_daemon
 
 RANKS = 2
 DDP_BUCKET_BYTES = 250 << 20
@@ -62,7 +63,7 @@ def run_rank(rank: int, folder: str, quick: bool) -> None:
     tensors = list(model.values())
     rounds = 1 if quick else harness.ROUNDS
 
-    def ddp() -> None:
+    def ddp(tensors: list[torch.Tensor] = tensors) -> None:
         group = dist.group.WORLD
         assert group
         _verify_param_shape_across_processes(group, tensors)
@@ -90,6 +91,15 @@ def run_rank(rank: int, folder: str, quick: bool) -> None:
     for case, (prepare, goal) in cases.items():
         table.compare(case, ours[case], "DDP on gloo", best_seconds(ddp, prepare, rounds), goal)
     table.at_most("extra memory on a rank", extra.item(), "MiB", 64)
+    verify = best_seconds(lambda: job.verify(model), disturb(nothing), rounds)
+    table.at_most("verify", verify * 1e3, "ms")
+    for count in (3, 30) if quick else (3, 5_000, 50_000):
+        tiny = {f"tensor {number}": torch.rand(1 + number % 61) for number in range(count)}
+        values = list(tiny.values())
+        prepare = partial(torch._foreach_add_, values, rank)
+        seconds = best_seconds(partial(job.broadcast, tiny), prepare, rounds)
+        theirs = best_seconds(partial(ddp, values), prepare, rounds)
+        table.compare(f"{count:,} tiny tensors", seconds, "DDP on gloo", theirs, 1)
     if rank == 0:
         table.print()
     job.close()
@@ -99,18 +109,8 @@ def run_rank(rank: int, folder: str, quick: bool) -> None:
 def main() -> None:
     quick = harness.is_quick(__doc__)
     os.environ["GLOO_SOCKET_IFNAME"] = "lo"
-    with tempfile.TemporaryDirectory(dir="/tmp") as folder:
-        socket = Path(folder, "socket")
-        command = [str(harness.built("daemon/seedd")), "--socket", str(socket)]
-        with subprocess.Popen([*command, "--state-dir", folder]) as daemon:
-            try:
-                while not socket.exists() and daemon.poll() is None:
-                    time.sleep(0.01)
-                torch.multiprocessing.start_processes(
-                    run_rank, (folder, quick), RANKS, start_method="fork"
-                )
-            finally:
-                daemon.terminate()
+    with tempfile.TemporaryDirectory(dir="/tmp") as folder, running_daemon(Path(folder)):
+        torch.multiprocessing.start_processes(run_rank, (folder, quick), RANKS, start_method="fork")
 
 
 if __name__ == "__main__":

@@ -8,7 +8,7 @@ from functools import partial
 import torch
 
 import harness
-from kernel_cases import CASES, Case
+from kernel_cases import CASES, SMALL, Case
 
 MEMSET_SHARE = 0.7  # of memset's rate, which meets any goal
 HEADLINE = "^(uniform|normal|trunc_normal|dropout) f32$|^randperm"
@@ -18,7 +18,7 @@ def measure(case: Case, with_others: bool) -> list[str]:
     clear = partial(ctypes.memset, case.out.data_ptr(), 0, case.out.nbytes)
     others = dict(case.others()) if with_others else {}
     calls = {"memset": clear, "seedd": case.ours, "PyTorch": case.pytorch, **others}
-    times = harness.race(calls, budget=0.05)
+    times = harness.race(calls, 0.05, rounds=100 if case.out.numel() <= SMALL else harness.ROUNDS)
     ours = times["seedd"]
     at_memory_speed = times["memset"] / ours >= MEMSET_SHARE
 

@@ -55,7 +55,7 @@ def small_calls(table, budget):
         return lambda: timer.timeit(repeats)
 
     for case, (ours, peer, theirs, goal) in SMALL_CALLS.items():
-        best = harness.race({"ours": loop(ours), "theirs": loop(theirs)}, budget)
+        best = harness.race({"ours": loop(ours), "theirs": loop(theirs)}, budget, rounds=100)
         table.compare(f"64 x {case}", best["ours"] / repeats, peer, best["theirs"] / repeats, goal)
 
 

@@ -51,7 +51,9 @@ def training_step(table, rng, case, make, x, goal, **options):
         return step
 
     ours = stepper(rng.attach(make(), **options), lambda: rng.batch(0, range(len(x))))
-    times = harness.race({"ours": ours, "plain": stepper(make(), contextlib.nullcontext)})
+    times = harness.race(
+        {"ours": ours, "plain": stepper(make(), contextlib.nullcontext)}, rounds=25
+    )
     table.compare(case, times["ours"], "PyTorch", times["plain"], goal)
 
 

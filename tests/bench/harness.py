@@ -38,7 +38,9 @@ def _seconds_per_call(call: Callable[[], object], count: int) -> float:
     return (time.perf_counter() - start) / count
 
 
-def race(calls: Mapping[str, Callable[[], object]], budget: float = 0.2) -> dict[str, float]:
+def race(
+    calls: Mapping[str, Callable[[], object]], budget: float = 0.2, rounds: int = ROUNDS
+) -> dict[str, float]:
     """The best seconds per call of each, spending about `budget` seconds on each.
 
     The contenders take turns, so that a busy moment of the machine hits them alike.
@@ -47,9 +49,9 @@ def race(calls: Mapping[str, Callable[[], object]], budget: float = 0.2) -> dict
     for name, call in calls.items():
         call()  # pays for page faults and lazy set-up
         once = max(_seconds_per_call(call, 1), 1e-7)
-        counts[name] = math.ceil(budget / ROUNDS / once)
+        counts[name] = math.ceil(budget / rounds / once)
     best = dict.fromkeys(calls, math.inf)
-    for _ in range(ROUNDS):
+    for _ in range(rounds):
         for name, call in calls.items():
             best[name] = min(best[name], _seconds_per_call(call, counts[name]))
     return best
