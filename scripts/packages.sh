@@ -12,7 +12,7 @@ APT_PYTHON=(python3-dev python3-venv libdlpack-dev)
 # All that a build with the tests needs.
 APT_DEVELOP=("${APT_BUILD[@]}" "${APT_PYTHON[@]}" libcriterion-dev librandom123-dev scdoc libopenmpi-dev)
 APT_TEST=("${APT_DEVELOP[@]}" "${APT_DATA[@]}" clang libclang-rt-dev jq openmpi-bin systemd)
-APT_TEST+=(etcd-server openssl)
+APT_TEST+=(cmake etcd-server openssl)
 [[ $HOSTTYPE == aarch64 ]] || APT_TEST+=(gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user)
 APT_LINT=("${APT_DEVELOP[@]}" clang-format clang-tidy git jq shellcheck)
 APT_GPU=("${APT_DEVELOP[@]}" "${APT_DATA[@]}" patchelf)

@@ -1,4 +1,4 @@
-/* A generator's saved state. docs/generators.md gives the format. */
+/* A generator's saved state. docs/formats.md gives the format. */
 #include <endian.h>
 #include <inttypes.h>
 #include <string.h>
