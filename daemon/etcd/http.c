@@ -35,7 +35,7 @@ enum {
 
 /* Loaded on demand: its thirty libraries would double the memory of a daemon without etcd. */
 static struct {
-#define X(name) __typeof__(curl_##name) *name;
+#define X(name) __typeof__(curl_##name) *(name);
     CURL_FUNCTIONS(X)
 #undef X
 } curl;
