@@ -32,7 +32,11 @@ enum {
      * only at every 4th step, then at every 16th, and so on. */
     PAGE_EXACT_MARKS = 1 << 18,
     PAGE_SPARSE_MARKS = 1 << 16,
-    PAGE_MARKS = 1 << 20
+    PAGE_MARKS = 1 << 20,
+
+    /* Row spans past the exact ones only say in which steps there were rows. */
+    PAGE_EXACT_ROW_SPANS = 7168,
+    PAGE_ROW_SPANS = 8192
 };
 
 /* Where a stream stood after a new draw. Two histories of one key are compared at points with the
@@ -70,6 +74,17 @@ static inline uint64_t page_steps_digest(uint64_t step_digest, uint64_t place, u
     return step_digest * (XXH3_64bits(&(uint64_t){place + steps}, sizeof place) -
                           XXH3_64bits(&place, sizeof place));
 }
+
+/* The lowest and highest row that a rank drew for, in each of `steps` steps, from streams that vary
+ * over nothing. Unlike a digest, the two merge over any ranks, micro-batches and recomputes.
+ * Fillers are left out, so `lowest` may be above `highest`. */
+struct page_row_span {
+    uint64_t step, steps;
+    uint64_t lowest, highest; /* in the first step */
+    uint64_t stride;          /* what each further step adds to both */
+};
+
+#define PAGE_ROWS_UNKNOWN UINT64_MAX /* as `highest` */
 
 enum {
     PAGE_DEVICE_HOST = -1 /* any other device is a GPU's index */
@@ -111,7 +126,9 @@ struct page_header {
     uint32_t stream_count;
     uint32_t mark_count;
     uint64_t offsets_lost; /* it replaced a rank whose offsets nobody knew */
-    uint64_t unused[10];
+    uint64_t row_span_count;
+    struct page_row_span open_rows; /* of one step, or of none; it joins `row_spans` when it ends */
+    uint64_t unused[4];
 };
 
 struct page {
@@ -122,6 +139,7 @@ struct page {
     /* Appended in time order: spans of ended steps, and four points for each doubling of the count
      * from 256 on, for streams that never seek. A stream's open step is in its `last.point`. */
     struct page_mark marks[PAGE_MARKS];
+    struct page_row_span row_spans[PAGE_ROW_SPANS]; /* in time order */
     char names[LIMIT_STREAM_NAME_BYTES];
 };
 

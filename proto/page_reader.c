@@ -53,7 +53,7 @@ seedd_status page_read_header(int fd, struct page_header *header) {
         return FAIL(SEEDD_ERROR_PROTOCOL, "the page has version %u, not %d", header->version,
                     PAGE_VERSION);
     if (header->stream_count > LIMIT_STREAMS || header->mark_count > PAGE_MARKS ||
-        header->device < PAGE_DEVICE_HOST)
+        header->row_span_count > PAGE_ROW_SPANS || header->device < PAGE_DEVICE_HOST)
         return FAIL(SEEDD_ERROR_PROTOCOL, "the page's header is out of range");
     return SEEDD_OK;
 }
@@ -147,6 +147,18 @@ seedd_status page_read_latest(int fd, const struct page_header *header, struct p
     TRY(copy_out(fd, offsetof(struct page, recent) + slot * sizeof *draw, draw, sizeof *draw));
     if (!is_whole(draw) || draw->point.stream >= header->stream_count)
         draw->serial = 0;
+    return SEEDD_OK;
+}
+
+seedd_status page_read_rows(int fd, const struct page_header *header,
+                            struct page_row_span spans[static PAGE_ROW_SPANS + 1], size_t *count) {
+    struct page_header later;
+    TRY(page_read_header(fd, &later));
+    *count = later.row_span_count;
+    TRY(copy_out(fd, offsetof(struct page, row_spans), spans, *count * sizeof *spans));
+    /* Otherwise that step has ended since, and is among the spans. */
+    if (later.open_rows.step == header->open_rows.step && header->open_rows.steps > 0)
+        spans[(*count)++] = header->open_rows;
     return SEEDD_OK;
 }
 

@@ -33,6 +33,10 @@ seedd_status page_read_recent(int fd, const struct page_header *header,
 /* The rank's latest draw. Its serial is 0 if there is no whole record of it. */
 seedd_status page_read_latest(int fd, const struct page_header *header, struct page_draw *draw);
 
+/* The rank's row spans in time order, up to at least the header's step. */
+seedd_status page_read_rows(int fd, const struct page_header *header,
+                            struct page_row_span spans[static PAGE_ROW_SPANS + 1], size_t *count);
+
 /* `count` marks from `first` on, all below the header's mark_count. */
 seedd_status page_read_marks(int fd, const struct page_header *header, uint32_t first,
                              uint32_t count, struct page_mark *marks);

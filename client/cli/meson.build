@@ -25,7 +25,7 @@ seedctl_sources = files(
   'top.c',
   'users.c',
 )
-compare_sources = files('compare/compare.c', 'compare/course.c', 'compare/pair.c')
+compare_sources = files('compare/compare.c', 'compare/course.c', 'compare/pair.c', 'compare/samples.c')
 seedctl_needs = [dependency('jansson'), dependency('smartcols')]
 seedctl = executable('seedctl', seedctl_sources, compare_sources,
   dependencies: [client, seedctl_needs],

@@ -5,8 +5,11 @@
 #include <fcntl.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/param.h>
 #include <sys/resource.h>
 #include <unistd.h>
+
+#include <seedd/sampler.h>
 
 #include "proto/error.h"
 
@@ -92,6 +95,75 @@ __attribute__((noinline)) static void end_step(struct recorder *recorder, struct
     point->past += page_steps_digest(point->step_digest, place, 1);
     point->lap += next_offset < point->offset && point->lap < PAGE_LAST_LAP;
     point->step_digest = point->count = point->rowless = 0;
+}
+
+static void end_rows(struct recorder *recorder) {
+    struct page *page = recorder->page;
+    struct page_row_span ended = page->header.open_rows;
+    uint32_t count = recorder->row_span_count;
+    if (count >= PAGE_EXACT_ROW_SPANS) {
+        ended.lowest = 0;
+        ended.highest = PAGE_ROWS_UNKNOWN;
+    }
+    struct page_row_span *last = &page->row_spans[count ? count - 1 : 0];
+    uint64_t stride = last->steps == 1 ? ended.lowest - last->lowest : last->stride;
+    if (count > 0 && last->step + last->steps == ended.step &&
+        last->lowest + last->steps * stride == ended.lowest &&
+        last->highest + last->steps * stride == ended.highest) {
+        last->stride = stride;
+        __atomic_store_n(&last->steps, last->steps + 1, __ATOMIC_RELEASE);
+    } else if (count < PAGE_ROW_SPANS) {
+        page->row_spans[count] = ended;
+        __atomic_store_n(&page->header.row_span_count, ++recorder->row_span_count,
+                         __ATOMIC_RELEASE);
+    }
+}
+
+static void widen(struct page_row_span *span, uint64_t lowest, uint64_t highest) {
+    span->lowest = MIN(span->lowest, lowest);
+    span->highest = MAX(span->highest, highest);
+}
+
+__attribute__((noinline)) static void add_batch(struct recorder *recorder, const seedd_rows *rows) {
+    struct page_row_span *open = &recorder->page->header.open_rows;
+    struct page_row_span span = *open;
+    if (span.steps == 0 || span.step != recorder->batch.step) {
+        if (span.steps > 0)
+            end_rows(recorder);
+        span = (struct page_row_span){recorder->batch.step, 1, .lowest = UINT64_MAX};
+        /* A reader tells by the step that the rest may be another's. */
+        __atomic_store_n(&open->step, span.step, __ATOMIC_SEQ_CST);
+    }
+    if (rows->ids && rows->ids_on_device) {
+        widen(&span, 0, PAGE_ROWS_UNKNOWN);
+    } else if (rows->ids) {
+        for (const uint64_t *id = rows->ids; id < rows->ids + rows->count; id++) {
+            if (*id < SEEDD_FIRST_FILLER_ROW)
+                widen(&span, *id, *id);
+        }
+    } else if (rows->count > 0 && rows->first < SEEDD_FIRST_FILLER_ROW) {
+        widen(&span, rows->first, MIN(rows->first + rows->count, SEEDD_FIRST_FILLER_ROW) - 1);
+    }
+    *open = span;
+}
+
+static inline void note_rows(struct recorder *recorder, const struct page_point *point,
+                             const seedd_draw_options *options, uint64_t offset) {
+    const seedd_rows *rows = options->rows;
+    uint64_t step = offset >> PAGE_STEP_SHIFT;
+    /* A given offset in step 0 is often no place in the run, but an epoch or a tensor's number. */
+    if (options->device_address || (options->offset && step == 0) ||
+        recorder->page->streams[point->stream].varies)
+        return;
+    bool listed = rows->ids && !rows->ids_on_device && rows->count > 0;
+    struct noted_batch batch = {step, rows->count, listed ? rows->ids[0] : rows->first,
+                                listed ? rows->ids[rows->count - 1] : !rows->ids};
+    const struct noted_batch *noted = &recorder->batch;
+    if (batch.step == noted->step && batch.count == noted->count &&
+        batch.first_id == noted->first_id && batch.last_id == noted->last_id)
+        return;
+    recorder->batch = batch;
+    add_batch(recorder, rows);
 }
 
 static bool is_new(const struct page_point *point, uint64_t offset) {
@@ -225,6 +297,8 @@ __attribute__((noinline)) static void record_replay(struct recorder *recorder,
 
 void recorder_draw(struct recorder *recorder, struct page_point *point,
                    const struct draw_request *request, uint64_t offset) {
+    if (request->options.rows)
+        note_rows(recorder, point, &request->options, offset);
     if (request->options.device_address || !is_new(point, offset)) {
         record_replay(recorder, point, request, offset);
         return;

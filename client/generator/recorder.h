@@ -12,6 +12,11 @@ struct recorder {
     int fd;
     uint32_t mark_count;
     uint64_t draws;
+    uint32_t row_span_count;
+    /* Every layer draws for the same batch, whose ids are then read only once. */
+    struct noted_batch {
+        uint64_t step, count, first_id, last_id;
+    } batch;
 };
 
 seedd_status recorder_open(struct recorder *recorder);

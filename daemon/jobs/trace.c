@@ -36,6 +36,9 @@ static struct {
     struct page_mark marks[PIECE_MARKS];
     struct drawn_point points[PIECE_POINTS];
     Wire__Point *point_list[PIECE_POINTS];
+
+    struct page_row_span read_rows[PAGE_ROW_SPANS + 1];
+    Wire__RowSpan rows[PAGE_ROW_SPANS + 1], *row_list[PAGE_ROW_SPANS + 1];
 } piece;
 
 static Wire__Point *describe_point(const struct page_point *point, uint64_t steps,
@@ -69,6 +72,25 @@ static seedd_status add_recent(int page, const struct page_header *header) {
         if (draw->is_new)
             add_point(&draw->point, 0, draw);
     }
+    return SEEDD_OK;
+}
+
+static seedd_status add_rows(int page, const struct page_header *header) {
+    size_t count;
+    TRY(page_read_rows(page, header, piece.read_rows, &count));
+    for (size_t at = 0; at < count; at++) {
+        const struct page_row_span *read = &piece.read_rows[at];
+        Wire__RowSpan *span = piece.row_list[at] = &piece.rows[at];
+        wire__row_span__init(span);
+        span->step = read->step;
+        span->steps = read->steps;
+        span->lowest = read->lowest;
+        span->highest = read->highest;
+        span->stride = read->stride;
+    }
+    piece.trace.step = header->step;
+    piece.trace.rows = piece.row_list;
+    piece.trace.n_rows = count;
     return SEEDD_OK;
 }
 
@@ -112,8 +134,10 @@ static seedd_status read_piece(int page, uint64_t part) {
         return add_marks(page, part - FIRST_MARK_PART);
     struct page_header header;
     TRY(page_read_header(page, &header));
-    if (part == 0)
+    if (part == 0) {
+        TRY(add_rows(page, &header));
         TRY(add_recent(page, &header));
+    }
     char *name = piece.names;
     for (uint32_t index = (uint32_t)part; index < header.stream_count; index++) {
         if (piece.trace.n_streams == PIECE_STREAMS || name > piece.names + PIECE_NAME_BYTES) {

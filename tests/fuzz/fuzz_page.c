@@ -20,6 +20,7 @@ static void scribble(struct page *page, struct input *input) {
                    {page->recent, RECORDS * sizeof *page->recent},
                    {page->streams, RECORDS * sizeof *page->streams},
                    {page->marks, RECORDS * sizeof *page->marks},
+                   {page->row_spans, RECORDS * sizeof *page->row_spans},
                    {page->names, 16}};
     uint8_t choice = take_byte(input);
     size_t region = choice % (sizeof regions / sizeof *regions);

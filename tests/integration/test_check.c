@@ -87,6 +87,58 @@ Test(check, a_rank_that_seeks_to_the_wrong_step_is_found) {
     end_job();
 }
 
+/* As a training loop does at every step, whether or not the model draws. */
+static void seek(int rank, uint64_t step) {
+    assert_ok(seedd_generator_seek(seedd_job_generator(jobs[rank]), step));
+}
+
+Test(check, a_rank_left_in_evaluation_mode_is_found_once_it_has_passed_a_step) {
+    for (uint64_t trained = 0; trained <= 4; trained += 4) {
+        start_job(3);
+        for (int rank = 0; rank < 3; rank++) {
+            DRAW(rank, "init", .steps = 1, .count = 2);
+            DRAW(rank, .first_step = 1, .steps = rank == 1 ? trained : 9, .count = 2, .rows = true);
+        }
+        seek(1, trained + 1);
+        assert_at(check(0), "verdict", "agree");
+        seek(1, 9);
+        for (int look = 0; look < 2; look++) {
+            json_t *found = check(5);
+            assert_at(found, "differences.0.kind", "no_rows");
+            assert_at(found, "differences.0.step.text", trained ? "5" : "1");
+            assert_at(found, "differences.0.sides.0.ranks", "[1]");
+            if (look == 0)
+                end_job();
+        }
+    }
+}
+
+Test(check, a_rank_that_resumed_at_another_step_is_found_by_its_rows) {
+    start_job(2);
+    DRAW(0, .first_step = 100, .steps = 5, .count = 1, .rows = true);
+    DRAW(1, .first_step = 101, .steps = 5, .count = 1, .rows = true);
+    json_t *found = check(5);
+    assert_at(found, "differences.0.step.text", "100");
+    assert_at(found, "differences.0.sides.0.ranks", "[1]");
+    end_job();
+}
+
+static void join_as_stage(int rank, void *unused) {
+    (void)unused;
+    seedd_job_options options = rank_options(rank, 2);
+    options.mesh = (seedd_axis[]){{"pp", 2}};
+    options.axis_count = 1;
+    require_ok(seedd_job_join(&options, &jobs[rank]));
+}
+
+Test(check, a_pipeline_stage_may_draw_for_no_sample) {
+    ranks_run_threads(job_size = 2, join_as_stage, NULL);
+    DRAW(0, .steps = 9, .count = 1, .rows = true);
+    seek(1, 8);
+    end_job();
+    check(0);
+}
+
 Test(check, a_replaced_rank_may_begin_late) {
     start_job(2);
     DRAW(0, .steps = 9, .count = 2);

@@ -2,6 +2,7 @@
 #include <sqlite3.h>
 #include <stdio.h>
 
+#include "proto/page.h"
 #include "proto/private_folder.h"
 #include "tests/support/script.h"
 
@@ -74,6 +75,66 @@ Test(diff, another_seed_or_another_stream_is_a_difference) {
     assert_at(found, "differences.0.step.text", "4");
     assert_at(diff(5, "1", "3"), "differences.0.kind", "keys");
     assert_at(diff(5, "4", "1"), "differences.0.stream", "init");
+}
+
+/* Each step's 12 samples are dealt out in micro-batches of two, and each is recomputed. */
+static void train_on_rows(int world_size, uint64_t steps, uint64_t (*row_of)(uint64_t position)) {
+    start_job(world_size);
+    for (uint64_t step = 1; step <= steps; step++) {
+        for (int pass = 0; pass < 12; pass++) {
+            uint64_t first = 12 * step + 2 * (pass % 6);
+            uint64_t ids[] = {row_of(first), row_of(first + 1),
+                              SEEDD_FIRST_FILLER_ROW + world_size};
+            DRAW(pass % 6 % world_size, "noise", step, 1, .count = 2, .rows = true,
+                 .batch = &(seedd_rows){.count = 3, .ids = ids});
+        }
+    }
+    end_job();
+}
+
+static uint64_t in_order(uint64_t position) {
+    return position;
+}
+
+static uint64_t shuffled(uint64_t position) {
+    return position * position * position % 1000003;
+}
+
+static uint64_t shuffled_from_step_7(uint64_t position) {
+    return position < 7 * 12 ? position : shuffled(position);
+}
+
+Test(diff, another_sample_order_is_a_difference_at_any_world_size) {
+    train_on_rows(1, 10, in_order);
+    train_on_rows(3, 10, in_order);
+    train_on_rows(2, 10, shuffled_from_step_7);
+    train_on_rows(3, 10, shuffled_from_step_7);
+    assert_at(diff(0, "1", "2"), "verdict", "agree");
+    assert_at(diff(0, "3", "4"), "verdict", "agree");
+    json_t *found = diff(5, "2", "3");
+    assert_at(found, "differences.0.kind", "rows");
+    assert_at(found, "differences.0.step.text", "7");
+    cr_assert(strstr(SEEDCTL("diff", "2", "3").output,
+                     "run 2 drew for rows 84-95, but run 3 drew for rows 592704-857375"));
+}
+
+Test(diff, only_rows_in_order_are_kept_for_any_number_of_steps) {
+    for (int run = 0; run < 4; run++)
+        train_on_rows(1, PAGE_ROW_SPANS + 10, run < 2 ? in_order : shuffled);
+    assert_at(diff(0, "1", "2"), "verdict", "agree");
+    assert_at(diff(6, "3", "4"), "not_compared.0.kind", "rows_unknown");
+}
+
+Test(diff, another_batch_size_or_unseen_rows_are_not_said_to_agree) {
+    const seedd_rows batches[] = {
+        {.count = 3}, {.count = 4}, {.count = 3, .ids = &(uint64_t){0}, .ids_on_device = true}};
+    for (int run = 0; run < 3; run++) {
+        start_job(1);
+        DRAW(0, .steps = 3, .count = 1, .rows = true, .batch = &batches[run]);
+        end_job();
+    }
+    assert_at(diff(5, "1", "2"), "differences.0.sides.1.rows.text", "0-3");
+    assert_at(diff(6, "1", "3"), "not_compared.0.sides.0.run", "3");
 }
 
 Test(diff, what_was_not_compared_is_not_said_to_agree) {

@@ -37,6 +37,7 @@ struct draws {
     int odd_at;  /* the draw of each step, from 1, that has another bound */
     int skipped; /* the draws that each step leaves out at its beginning */
     bool rows, varies, unsteady;
+    const seedd_rows *batch; /* with `rows`; three rows unless it is set */
 };
 
 static inline void make_draws(int rank, struct draws draws) {
@@ -44,7 +45,9 @@ static inline void make_draws(int rank, struct draws draws) {
     require_ok(seedd_job_stream(jobs[rank], draws.stream ? draws.stream : "noise",
                                 (const char *[]){"dp"}, draws.varies, &stream));
     struct draw_request request = uniform_request();
-    request.options.rows = draws.rows ? &(seedd_rows){.count = 3} : NULL;
+    request.options.rows = !draws.rows   ? NULL
+                           : draws.batch ? draws.batch
+                                         : &(seedd_rows){.count = 3};
     for (uint64_t step = draws.first_step; step < draws.first_step + draws.steps; step++) {
         for (int at = draws.skipped; at < draws.count; at++) {
             uint64_t offset = step * STEP + at;

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "client/cli/compare/samples.h"
 #include "proto/error.h"
 #include "proto/plan.h"
 
@@ -78,11 +79,6 @@ static struct finding whole_stream(enum finding_kind kind, struct group group,
                             .group_count = group.count};
 }
 
-static void add(struct findings *findings, struct finding finding) {
-    if (finding.kind != FINDING_NONE)
-        findings->items[findings->count++] = finding;
-}
-
 static void keep_earlier(struct finding *kept, struct finding found, struct group group) {
     found.group = group.courses;
     found.group_count = group.count;
@@ -102,9 +98,9 @@ static void conclude(struct comparison *result, struct pair_outcome all, struct 
         if (course->stream->undigested)
             keep_earlier(&all.gap, whole_stream(FINDING_UNDIGESTED, group, course, course), group);
     }
-    add(&result->differences, all.difference);
+    findings_add(&result->differences, all.difference);
     if (all.difference.kind == FINDING_NONE)
-        add(&result->gaps, all.gap);
+        findings_add(&result->gaps, all.gap);
     result->streams += all.agreed > 0 || all.difference.kind != FINDING_NONE;
     result->draws += all.agreed;
 }
@@ -147,8 +143,8 @@ static void check_name(struct comparison *result, struct group named) {
         for (struct course *course = named.courses; course < first + named.count; course++)
             course->party = axes ? course->stream->varies != first->stream->varies
                                  : compare_keys(course, first) != 0;
-        add(&result->differences,
-            whole_stream(axes ? FINDING_AXES : FINDING_KEYS, named, first, odd));
+        findings_add(&result->differences,
+                     whole_stream(axes ? FINDING_AXES : FINDING_KEYS, named, first, odd));
         return;
     }
     while (named.count > 0)
@@ -189,7 +185,8 @@ static void diff_shared_keys(struct comparison *result, struct group named) {
     for (int run = 0; run < 2; run++) {
         if (!unmatched[run])
             continue;
-        add(&result->gaps, whole_stream(FINDING_UNMATCHED, named, unmatched[run], unmatched[run]));
+        findings_add(&result->gaps,
+                     whole_stream(FINDING_UNMATCHED, named, unmatched[run], unmatched[run]));
         result->unmatched++;
     }
 }
@@ -209,7 +206,8 @@ static void diff_name(struct comparison *result, struct group named,
     if (in_both && !shares_a_key &&
         (!furthest[0]->stream->varies || !furthest[1]->stream->varies ||
          runs[0].plan->seed != runs[1].plan->seed)) {
-        add(&result->differences, whole_stream(FINDING_KEYS, named, furthest[0], furthest[1]));
+        findings_add(&result->differences,
+                     whole_stream(FINDING_KEYS, named, furthest[0], furthest[1]));
         result->streams++;
         return;
     }
@@ -259,6 +257,7 @@ seedd_status compare_runs(const struct traced_run *runs, int count, struct compa
         else
             diff_name(result, named, runs);
     }
+    TRY(count == 1 ? samples_check(runs, result) : samples_diff(runs, result));
     qsort(result->differences.items, result->differences.count, sizeof(struct finding),
           finding_compare);
     qsort(result->gaps.items, result->gaps.count, sizeof(struct finding), finding_compare);

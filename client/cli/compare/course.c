@@ -95,6 +95,8 @@ static bool add_rank(struct traced_run *run, int index, Wire__Trace **pieces, si
     give_points(courses, course_count, points, point_count, &extent);
     for (uint32_t at = 0; at < course_count; at++)
         courses[at].extent = extent;
+    if (whole)
+        run->ranks[pieces[0]->rank] = (struct traced_rank){pieces[0], extent};
     extend(&run->extent, extent.resumed, extent.last);
     run->extent.finished &= extent.finished;
     run->course_count += course_count;
@@ -111,7 +113,8 @@ seedd_status courses_build(struct traced_run *run, int index) {
     run->courses = calloc(streams, sizeof *run->courses);
     run->points = calloc(points, sizeof(Wire__Point *));
     run->unread = calloc(run->plan->world_size, sizeof *run->unread);
-    if (!run->courses || !run->points || !run->unread)
+    run->ranks = calloc(run->plan->world_size, sizeof *run->ranks);
+    if (!run->courses || !run->points || !run->ranks || !run->unread)
         return FAIL(SEEDD_ERROR_MEMORY, "no memory to compare %zu streams", streams);
     if (run->trace_count > 0)
         qsort(run->traces, run->trace_count, sizeof(Wire__Trace *), compare_traces);
@@ -133,5 +136,6 @@ seedd_status courses_build(struct traced_run *run, int index) {
 void courses_release(struct traced_run *run) {
     free(run->courses);
     free(run->points);
+    free(run->ranks);
     free(run->unread);
 }

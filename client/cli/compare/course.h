@@ -36,6 +36,11 @@ enum {
     UNMATCHED_PARTY = 2 /* the other run has no rank with its key */
 };
 
+struct traced_rank {
+    const Wire__Trace *first_piece; /* NULL if the rank is unread */
+    struct extent extent;
+};
+
 struct traced_run {
     const Wire__Plan *plan;
     Wire__Trace **traces; /* in any order; courses_build sorts them */
@@ -44,7 +49,8 @@ struct traced_run {
     /* The rest is set by courses_build. */
     struct course *courses;
     size_t course_count;
-    int32_t *unread; /* ranks whose trace is absent, cut short or damaged */
+    struct traced_rank *ranks; /* the whole world's */
+    int32_t *unread;           /* ranks whose trace is absent, cut short or damaged */
     size_t unread_count;
     struct extent extent;
     const Wire__Point **points;

@@ -28,6 +28,12 @@ static json_t *describe_party(const struct finding *finding, int party) {
     return described;
 }
 
+static json_t *describe_range(uint64_t first, uint64_t last) {
+    return json_pack("{so so so}", "first", output_count(first), "last", output_count(last), "text",
+                     first == last ? json_sprintf("%" PRIu64, first)
+                                   : json_sprintf("%" PRIu64 "-%" PRIu64, first, last));
+}
+
 /* Its "text" says who it is. */
 static json_t *describe_side(const struct finding *finding, int at, const uint64_t *numbers) {
     const struct course *course = finding->courses[at];
@@ -37,6 +43,12 @@ static json_t *describe_side(const struct finding *finding, int at, const uint64
         json_object_set_new(side, "text", json_sprintf("run %" PRIu64, numbers[course->run]));
         if (!course->stream)
             json_array_clear(json_object_get(side, "ranks"));
+    }
+    if (finding->kind == FINDING_ROWS) {
+        struct row_bounds rows = finding->rows[at];
+        json_object_set_new(side, "rows",
+                            rows.lowest <= rows.highest ? describe_range(rows.lowest, rows.highest)
+                                                        : json_null());
     }
     if (finding->kind == FINDING_DRAWS && finding->first_draw > 0) {
         json_object_set_new(side, "draws_in_step", json_integer(finding->counts[at]));
@@ -72,10 +84,12 @@ static void explain_draws(const struct finding *finding, json_t *const sides[2],
     }
 }
 
-static json_t *describe_range(uint64_t first, uint64_t last) {
-    return json_pack("{so so so}", "first", output_count(first), "last", output_count(last), "text",
-                     first == last ? json_sprintf("%" PRIu64, first)
-                                   : json_sprintf("%" PRIu64 "-%" PRIu64, first, last));
+static void explain_rows(json_t *const sides[2], struct text *text) {
+    for (int at = 0; at < 2; at++) {
+        const char *rows = text_of(json_object_get(sides[at], "rows"));
+        text_append(text, "%s%s drew for rows %s", at ? ", but " : "", text_of(sides[at]),
+                    rows ? rows : "that are fillers");
+    }
 }
 
 json_t *explain_finding(const struct finding *finding, const uint64_t *numbers) {
@@ -87,6 +101,9 @@ json_t *explain_finding(const struct finding *finding, const uint64_t *numbers) 
         [FINDING_DRAWS] = {"draws", NULL, true},
         [FINDING_KEYS] = {"keys", "used another seed or other axes than", true},
         [FINDING_AXES] = {"axes", "made it vary over other axes than", true},
+        [FINDING_ROWS] = {"rows", NULL, true},
+        [FINDING_NO_ROWS] = {"no_rows", "skipped the step or drew for no sample in it, unlike",
+                             true},
         [FINDING_BEHIND] = {"behind", "did not get as far as", true},
         [FINDING_LATE] = {"late", "began later than", true},
         [FINDING_NO_SAMPLES] = {"no_samples", "drew nothing, as may happen when no sample comes by",
@@ -95,15 +112,18 @@ json_t *explain_finding(const struct finding *finding, const uint64_t *numbers) 
         [FINDING_UNDIGESTED] = {"undigested",
                                 "drew in a CUDA graph, another kernel, or with an earlier seed",
                                 false},
+        [FINDING_ROWS_UNKNOWN] = {"rows_unknown", "has no record of its row ids", false},
         [FINDING_UNMATCHED] = {"unmatched", "drew at coordinates that the other mesh lacks", false},
     };
     json_t *sides[] = {describe_side(finding, 0, numbers), describe_side(finding, 1, numbers)};
     struct text text = {0};
     if (finding->kind == FINDING_DRAWS)
         explain_draws(finding, sides, &text);
+    else if (finding->kind == FINDING_ROWS)
+        explain_rows(sides, &text);
     else
         text_append(&text, "%s %s", text_of(sides[0]), kinds[finding->kind].words);
-    if (finding->kind != FINDING_DRAWS && kinds[finding->kind].both)
+    if (kinds[finding->kind].words && kinds[finding->kind].both)
         text_append(&text, " %s", text_of(sides[1]));
 
     json_t *list = json_pack("[oo]", sides[0], sides[1]);
@@ -111,7 +131,7 @@ json_t *explain_finding(const struct finding *finding, const uint64_t *numbers) 
         json_array_remove(list, 1);
     return json_pack(
         "{ss so so so sI so so}", "kind", kinds[finding->kind].name, "stream",
-        output_text(finding->group->stream->name), "step",
+        finding->group->stream ? output_text(finding->group->stream->name) : json_null(), "step",
         describe_range(page_step_of(finding->first_place), page_step_of(finding->last_place)),
         "draw",
         finding->first_draw ? describe_range(finding->first_draw, finding->last_draw) : json_null(),

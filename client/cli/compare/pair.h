@@ -10,6 +10,8 @@ enum finding_kind {
     FINDING_DRAWS,
     FINDING_KEYS,
     FINDING_AXES,
+    FINDING_ROWS,
+    FINDING_NO_ROWS,
 
     /* Why something was not compared. `courses[0]` is the one that lacks it. */
     FINDING_BEHIND,
@@ -17,7 +19,12 @@ enum finding_kind {
     FINDING_NO_SAMPLES,
     FINDING_NOT_KEPT,
     FINDING_UNDIGESTED,
+    FINDING_ROWS_UNKNOWN,
     FINDING_UNMATCHED
+};
+
+struct row_bounds {
+    uint64_t lowest, highest;
 };
 
 struct finding {
@@ -29,7 +36,9 @@ struct finding {
     uint32_t first_draw, last_draw, counts[2];
     const Wire__Point *points[2]; /* at `last_draw`, if that draw is known */
 
-    /* All the courses that it is about. */
+    struct row_bounds rows[2]; /* for FINDING_ROWS */
+
+    /* All the courses that it is about; none if it is about the rows of all streams. */
     const struct course *group;
     size_t group_count;
 };

@@ -55,6 +55,11 @@ def test_a_resumed_run_has_only_begun_late(diff, job_name):
     assert {gap["kind"] for gap in found["not_compared"]} == {"late"}
 
 
+def test_another_batch_size_is_named_with_its_rows(diff):
+    [found] = diff(micro_batch=4)["differences"]
+    assert [side["rows"]["text"] for side in found["sides"]] == ["6-11", "6-13"]
+
+
 @pytest.mark.parametrize("change", [lambda model: setattr(model[1], "p", 0.2), nn.Module.eval])
 def test_a_changed_layer_is_named_with_its_step(diff, change):
     [found] = diff(change=change)["differences"]
