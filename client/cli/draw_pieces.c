@@ -130,7 +130,9 @@ static seedd_status write_draws(struct cursor *cursor, FILE *file) {
 static seedd_status run(struct cursor *cursor) {
     TRY(plan_pieces(cursor));
     /* The library checks the whole draw at its first piece, so a bad one writes nothing. */
-    TRY(draw_piece(cursor));
+    seedd_status status = draw_piece(cursor);
+    /* A shape past the index's limits is wrong usage, like any other impossible option. */
+    TRY(status == SEEDD_ERROR_LIMIT ? SEEDD_ERROR_ARGUMENT : status);
     FILE *file = NULL;
     TRY(output_open(cursor->order->path, &file));
     return output_close(file, write_draws(cursor, file));

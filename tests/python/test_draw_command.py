@@ -204,15 +204,15 @@ def test_bad_input_is_named_and_writes_nothing(line, words, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("line", "words"),
+    ("line", "code", "words"),
     [
-        ("normal --seed 1 --shape 2^40x2^40", "overflows"),
-        ("normal --seed 1 --shape 4 --engine torch-cpu", "cannot reproduce"),
+        ("normal --seed 1 --shape 2^40x2^40", 2, "overflows"),
+        ("normal --seed 1 --shape 4 --engine torch-cpu", 1, "cannot reproduce"),
     ],
 )
-def test_a_draw_that_the_library_cannot_make_writes_nothing(line, words):
+def test_a_draw_that_the_library_cannot_make_writes_nothing(line, code, words):
     result = run(line, "--format", "npy")
-    assert (result.returncode, result.stdout) == (1, b"")
+    assert (result.returncode, result.stdout) == (code, b"")
     assert words in result.stderr.decode()
 
 
