@@ -1,8 +1,10 @@
 #include "client/job/session.h"
 
+#include <errno.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/random.h>
 #include <unistd.h>
 
 #include "client/job/private_daemon.h"
@@ -62,12 +64,15 @@ seedd_status session_join(struct session *session, const Wire__Plan *plan, int32
     join.plan = (Wire__Plan *)plan;
     join.rank = session->rank = rank;
     join.replace = session->is_replacement = replace;
+    if (getentropy(&join.ticket, sizeof join.ticket) != 0)
+        return FAIL(SEEDD_ERROR_SYSTEM, "cannot draw a ticket for the join: %s", strerror(errno));
     Wire__Request request = REQUEST(JOIN, join, &join);
     struct wait longer = with_verdict_time(wait);
     int fd;
     TRY(connect_daemon(session, true, &longer, &fd));
     /* A private daemon may be exiting for idleness just as it is reached. */
     for (int tries = 1;; tries++) {
+        join.again = tries > 1;
         join.timeout_ms = wait_milliseconds_until(wait->deadline);
         seedd_status status = link_open(&session->link, fd, &longer);
         if (status == SEEDD_OK)

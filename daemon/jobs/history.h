@@ -27,6 +27,9 @@ seedd_status history_find_trace(uint64_t number, int32_t rank, uint64_t part, Wi
 seedd_status history_find_key(uid_t uid, uint64_t key, Wire__Run **run);
 seedd_status history_find_name(uid_t uid, const char *name, uint64_t number, Wire__Run **run);
 
+/* The key of the run that still expects the rank that joined with this ticket, or 0. */
+seedd_status history_find_ticket(uid_t uid, const Wire__Join *join, uint64_t *key);
+
 /* Owns `record`, also when it fails. It clears `*more` to stop. */
 typedef seedd_status history_visitor(void *record, void *context, bool *more);
 

@@ -164,6 +164,7 @@ static seedd_status enter(struct run *run, struct peer *peer, const Wire__Join *
         return status;
     }
     rank->plan = plan;
+    rank->ticket = join->ticket;
     rank_connect(rank, peer, WIRE__RANK_STATE__RANK_JOINING);
     expect(run, plan, run->rank_count == 1);
     bool whole = run->rank_count >= (size_t)run->most_expected;
@@ -213,13 +214,10 @@ static seedd_status find_vacancy(const struct run *run, int32_t number, struct r
     return (*rank)->peer ? refuse_taken(*rank) : SEEDD_OK;
 }
 
-static seedd_status replace(struct run *run, struct peer *peer, const Wire__Join *join) {
-    if (!run || is_joining(run))
-        return FAIL(SEEDD_ERROR_NOT_FOUND, "job \"%s\" is not running, so no rank can be replaced",
-                    join->plan->name);
+/* Gives the peer a vacant place in a run that has started. */
+static seedd_status seat(struct run *run, struct peer *peer, const Wire__Join *join) {
     struct rank *rank;
     Wire__Joined joined;
-    TRY(verdict_on_newcomer(run, join->plan, join->rank));
     TRY(find_vacancy(run, join->rank, &rank));
     TRY(describe_start(run, &joined));
     rank_reconnect(rank, peer);
@@ -228,24 +226,12 @@ static seedd_status replace(struct run *run, struct peer *peer, const Wire__Join
     return SEEDD_OK;
 }
 
-seedd_status join_request(struct peer *peer, const Wire__Join *join) {
-    TRY(plan_check(join->plan, join->rank));
-    if (!cluster_decides(join->plan))
-        TRY(verdict_on_lone_node(join->plan));
-    /* A rank that is alone on its node meets nobody, so any number can share a name. */
-    struct run *run = join->plan->local_size > 1 ? find_launch(peer->user, join->plan) : NULL;
-    if (join->replace)
-        return replace(run, peer, join);
-    if (run && is_joining(run))
-        return enter(run, peer, join);
-    if (run)
-        TRY(check_may_follow(run, join));
-    Wire__Run record = WIRE__RUN__INIT;
-    record.plan = join->plan;
-    record.state = WIRE__RUN_STATE__RUN_JOINING;
-    record.started = time(NULL);
-    TRY(run_create(peer->user, &record, &run));
-    return enter(run, peer, join);
+static seedd_status replace(struct run *run, struct peer *peer, const Wire__Join *join) {
+    if (!run || is_joining(run))
+        return FAIL(SEEDD_ERROR_NOT_FOUND, "job \"%s\" is not running, so no rank can be replaced",
+                    join->plan->name);
+    TRY(verdict_on_newcomer(run, join->plan, join->rank));
+    return seat(run, peer, join);
 }
 
 static seedd_status restore_rank(void *stored, void *run, bool *more) {
@@ -255,6 +241,7 @@ static seedd_status restore_rank(void *stored, void *run, bool *more) {
     seedd_status status = run_add_rank(run, record->rank, &rank);
     if (status == SEEDD_OK) {
         rank->pid = record->pid;
+        rank->ticket = record->ticket;
         rank->replaced = record->replaced;
         if (record->state != WIRE__RANK_STATE__RANK_RUNNING)
             rank->state = record->state;
@@ -292,17 +279,55 @@ static seedd_status revive(struct user *user, const Wire__Resume *resume, struct
     return SEEDD_OK;
 }
 
+static seedd_status find_started(struct user *user, const Wire__Resume *resume, struct run **run) {
+    LIST_FOREACH(*run, &user->runs, of_user) {
+        if ((*run)->key == resume->run_key && !is_joining(*run))
+            return SEEDD_OK;
+    }
+    return revive(user, resume, run);
+}
+
 seedd_status join_resume(struct peer *peer, const Wire__Resume *resume) {
     struct run *run;
-    LIST_FOREACH(run, &peer->user->runs, of_user) {
-        if (run->key == resume->run_key && !is_joining(run))
-            break;
-    }
-    if (!run)
-        TRY(revive(peer->user, resume, &run));
+    TRY(find_started(peer->user, resume, &run));
     struct rank *rank;
     TRY(find_vacancy(run, resume->rank, &rank));
     rank_reconnect(rank, peer);
     peer_succeed(peer);
     return SEEDD_OK;
+}
+
+/* An earlier daemon recorded the run, and went before this rank had its answer. */
+static seedd_status answer_again(struct peer *peer, const Wire__Join *join, uint64_t key) {
+    Wire__Resume resume = WIRE__RESUME__INIT;
+    resume.run_key = key;
+    resume.rank = join->rank;
+    struct run *run;
+    TRY(find_started(peer->user, &resume, &run));
+    return seat(run, peer, join);
+}
+
+seedd_status join_request(struct peer *peer, const Wire__Join *join) {
+    TRY(plan_check(join->plan, join->rank));
+    if (!cluster_decides(join->plan))
+        TRY(verdict_on_lone_node(join->plan));
+    uint64_t key = 0;
+    if (join->again)
+        TRY(history_find_ticket(peer->user->uid, join, &key));
+    if (key)
+        return answer_again(peer, join, key);
+    /* A rank that is alone on its node meets nobody, so any number can share a name. */
+    struct run *run = join->plan->local_size > 1 ? find_launch(peer->user, join->plan) : NULL;
+    if (join->replace)
+        return replace(run, peer, join);
+    if (run && is_joining(run))
+        return enter(run, peer, join);
+    if (run)
+        TRY(check_may_follow(run, join));
+    Wire__Run record = WIRE__RUN__INIT;
+    record.plan = join->plan;
+    record.state = WIRE__RUN_STATE__RUN_JOINING;
+    record.started = time(NULL);
+    TRY(run_create(peer->user, &record, &run));
+    return enter(run, peer, join);
 }

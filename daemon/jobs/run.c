@@ -126,6 +126,7 @@ Wire__Rank rank_describe_up_to(const struct rank *rank, uint32_t streams) {
     record.state = rank->state;
     record.pid = rank->pid;
     record.replaced = rank->replaced;
+    record.ticket = rank->ticket;
     if (rank->waiting_in)
         record.waiting_in = (char *)gather_purpose(rank->waiting_in);
     if (rank->page >= 0)

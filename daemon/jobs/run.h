@@ -8,6 +8,7 @@ struct rank {
     int32_t number;
     Wire__RankState state;
     pid_t pid;
+    uint64_t ticket;   /* of its join */
     bool replaced;     /* its process is not the one that began the run */
     struct peer *peer; /* NULL unless it is joining or running */
     int page;          /* -1 until it is attached */

@@ -190,6 +190,28 @@ seedd_status history_find_name(uid_t uid, const char *name, uint64_t number, Wir
     return read_records(&find, &wire__run__descriptor, take_first, run);
 }
 
+seedd_status history_find_ticket(uid_t uid, const Wire__Join *join, uint64_t *key) {
+    static struct query find = {.sql =
+                                    "SELECT ranks.record, key FROM runs JOIN ranks ON run = number "
+                                    "WHERE uid = ? AND name = ? AND rank = ? ORDER BY number DESC"};
+    TRY(query_start(&find));
+    sqlite3_bind_int64(find.statement, 1, uid);
+    sqlite3_bind_text(find.statement, 2, join->plan->name, -1, SQLITE_STATIC);
+    sqlite3_bind_int(find.statement, 3, join->rank);
+    for (*key = 0; *key == 0;) {
+        Wire__Rank *rank;
+        TRY(query_next_record(&find, &wire__rank__descriptor, (void **)&rank));
+        if (!rank)
+            return SEEDD_OK;
+        if (rank->ticket == join->ticket && rank->state != WIRE__RANK_STATE__RANK_LEFT &&
+            rank->state != WIRE__RANK_STATE__RANK_DEAD)
+            *key = (uint64_t)sqlite3_column_int64(find.statement, 1);
+        message_free(rank);
+    }
+    sqlite3_reset(find.statement);
+    return SEEDD_OK;
+}
+
 seedd_status history_next_user(int64_t first, int64_t *uid) {
     static struct query find = {.sql = "SELECT uid FROM runs WHERE uid >= ? ORDER BY uid LIMIT 1"};
     TRY(query_start(&find));

@@ -3,7 +3,9 @@
 #include <signal.h>
 #include <sqlite3.h>
 #include <sys/resource.h>
+#include <sys/socket.h>
 #include <sys/stat.h>
+#include <sys/un.h>
 #include <unistd.h>
 
 #include <seedd.h>
@@ -12,6 +14,7 @@
 #include "tests/support/expect.h"
 #include "tests/support/program.h"
 #include "tests/support/ranks.h"
+#include "tests/support/wire.h"
 
 TestSuite(recovery, .fini = daemon_stop, .timeout = 120);
 
@@ -166,6 +169,61 @@ Test(recovery, offsets_that_died_with_the_daemon_are_never_guessed) {
         seedctl_await("show", "test", "ranks.0.state", "left");
     }
     seedd_job_close(survivor);
+}
+
+static void join_and_save(int rank, void *seed) {
+    seedd_job *job = rank_join(rank, 2);
+    *(uint64_t *)seed = seedd_job_seed(job);
+    void *state;
+    require_ok(seedd_job_save_state(job, &state, &(size_t){0}));
+    free(state);
+    seedd_job_close(job);
+}
+
+/* Passes the greeting and the join on to the daemon, and no answer back. */
+static void relay_join(int from, struct link *to) {
+    for (int frames = 0; frames < 2; frames++) {
+        struct frame_reader reader = {0};
+        for (bool complete = false; !complete;)
+            require_ok(frame_read_header(from, &reader, &complete));
+        for (bool complete = false; !complete;)
+            require_ok(frame_read_body(from, &reader, &complete));
+        Wire__Request *request =
+            wire__request__unpack(NULL, reader.header.message_bytes, reader.message);
+        if (request->body_case == WIRE__REQUEST__BODY_JOIN)
+            require_ok(link_send(to, request, NULL, &patient));
+        message_free(request);
+        frame_reader_reset(&reader);
+    }
+}
+
+Test(recovery, a_rank_whose_answer_died_with_the_daemon_joins_the_same_run) {
+    daemon_start();
+    struct sockaddr_un relay = {.sun_family = AF_UNIX};
+    snprintf(relay.sun_path, sizeof relay.sun_path, "%s/relay", test_daemon.folder);
+    int listener = socket(AF_UNIX, SOCK_STREAM, 0);
+    require(bind(listener, (struct sockaddr *)&relay, sizeof relay) == 0 &&
+            listen(listener, 1) == 0);
+    uint64_t *seed = ranks_share(sizeof *seed);
+    setenv("SEEDD_SOCKET", relay.sun_path, 1);
+    pid_t unanswered = rank_start(1, join_and_save, seed);
+    setenv("SEEDD_SOCKET", test_daemon.socket, 1);
+    int client = accept(listener, NULL, NULL);
+    require(unlink(relay.sun_path) == 0 && symlink(test_daemon.socket, relay.sun_path) == 0);
+    struct link link = connect_and_greet();
+    relay_join(client, &link);
+    seedd_job *job = rank_join(0, 2);
+
+    daemon_end(SIGKILL);
+    daemon_start();
+    shutdown(client, SHUT_RDWR);
+    void *state;
+    assert_ok(seedd_job_save_state(job, &state, &(size_t){0}));
+    rank_finish(unanswered);
+    cr_assert_eq(*seed, seedd_job_seed(job));
+    free(state);
+    link_close(&link);
+    seedd_job_close(job);
 }
 
 Test(recovery, state_that_is_cut_or_has_any_bit_flipped_is_refused) {
