@@ -1,3 +1,9 @@
+# The library finds the daemon, and CMake the headers, by this path, so a prefix can be moved.
+prefix_from_libdir = '..'
+foreach _ : range(get_option('libdir').split('/').length() - 1)
+  prefix_from_libdir = prefix_from_libdir / '..'
+endforeach
+
 client_includes = include_directories('..', 'include')
 client_needs = [kernels, proto, threads]
 client_sources = files(
@@ -52,6 +58,7 @@ import('pkgconfig').generate(
   description: 'The same random bits at any world size, on any device',
   libraries: ['-L${libdir}', '-lseedd'],
 )
+subdir('cmake')
 
 subdir('cli')
 if get_option('tests') or get_option('demo')

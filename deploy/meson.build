@@ -1,6 +1,7 @@
 scdoc = find_program('scdoc', required: false)
+man_pages = []
 foreach page : scdoc.found() ? ['seedctl.1', 'seedd.8'] : []
-  custom_target(
+  man_pages += custom_target(
     input: 'man' / page + '.scd',
     output: page,
     command: scdoc,

@@ -12,12 +12,7 @@ client_sources += files(
   'wait.c',
 )
 
-# The library finds the daemon relative to itself, so an installed prefix can be moved.
-bindir_from_libdir = get_option('bindir')
-foreach folder : get_option('libdir').split('/')
-  bindir_from_libdir = '..' / bindir_from_libdir
-endforeach
 client_needs += declare_dependency(
-  compile_args: '-DSEEDD_BINDIR_FROM_LIBDIR="@0@"'.format(bindir_from_libdir),
+  compile_args: '-DSEEDD_BINDIR_FROM_LIBDIR="@0@"'.format(prefix_from_libdir / get_option('bindir')),
   dependencies: cc.find_library('dl'),
 )
