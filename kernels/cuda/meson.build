@@ -41,7 +41,7 @@ if have_cuda
         '-gencode', 'arch=compute_80,code=[@0@]'.format(','.join(targets)),
         # Anything else would change the bits.
         '--fmad=false', '--ftz=false', '--prec-div=true', '--prec-sqrt=true',
-        '-Xptxas', '--warn-on-spills,--warning-as-error',
+        '-Xptxas', '--warn-on-spills' + (get_option('werror') ? ',--warning-as-error' : ''),
         '-Xfatbin', '-compress-all',
         '-Xcompiler', '-fPIC,-fno-exceptions,-fno-threadsafe-statics',
       ],
