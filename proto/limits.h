@@ -23,8 +23,8 @@
 #define LIMIT_STATE_BYTES (60 << 20)
 #define LIMIT_STATE_OFFSETS (1 << 24)
 
-/* The daemon reads offsets in one go, while others wait: the bytes of a rank's stream names, and an
- * export's streams over all ranks. */
+/* An export or a replacement reads offsets in one go, while others wait: the bytes of a rank's
+ * stream names, and an export's streams over all ranks. */
 #define LIMIT_KEPT_NAME_BYTES (8 << 20)
 #define LIMIT_EXPORTED_STREAMS (1 << 20)
 

@@ -96,17 +96,17 @@ seedd_status page_read_stream(int fd, uint32_t index, struct page_stream *stream
     return finish_name(name, stream->name_bytes, index);
 }
 
-seedd_status page_visit_streams(int fd, const struct page_header *header, page_visitor *visit,
+seedd_status page_visit_streams(int fd, uint32_t first, uint32_t end, page_visitor *visit,
                                 void *context) {
     struct page_stream streams[STREAMS_PER_READ];
     char names[NAME_BYTES_PER_READ];
     size_t names_at = 0;
     size_t names_end = 0;
-    for (uint32_t index = 0; index < header->stream_count; index++) {
-        struct page_stream *stream = &streams[index % STREAMS_PER_READ];
+    for (uint32_t index = first; index < end; index++) {
+        struct page_stream *stream = &streams[(index - first) % STREAMS_PER_READ];
         if (stream == streams)
             TRY(copy_out(fd, offsetof(struct page, streams) + index * sizeof *stream, streams,
-                         MIN(header->stream_count - index, STREAMS_PER_READ) * sizeof *stream));
+                         MIN(end - index, STREAMS_PER_READ) * sizeof *stream));
         TRY(check_range(stream, index));
         if (stream->name_at < names_at || stream->name_at + stream->name_bytes > names_end) {
             names_at = stream->name_at;

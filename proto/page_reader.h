@@ -21,9 +21,10 @@ seedd_status page_read_header(int fd, struct page_header *header);
 seedd_status page_read_stream(int fd, uint32_t index, struct page_stream *stream,
                               char name[static LIMIT_NAME_BYTES + 1]);
 
-/* All the header's streams, in few system calls. Their `last` is unchecked, and not to be used. */
+/* Streams below the header's stream_count, in few system calls. Their `last` is unchecked, and not
+ * to be used. */
 typedef seedd_status page_visitor(const struct page_stream *stream, char *name, void *context);
-seedd_status page_visit_streams(int fd, const struct page_header *header, page_visitor *visit,
+seedd_status page_visit_streams(int fd, uint32_t first, uint32_t end, page_visitor *visit,
                                 void *context);
 
 /* The rank's latest draws on the header's streams, oldest first. A busy rank may leave gaps. */

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "daemon/jobs/history.h"
+#include "daemon/jobs/offsets.h"
 #include "daemon/jobs/trace.h"
 #include "daemon/log.h"
 
@@ -16,31 +17,45 @@ struct leftover {
     TAILQ_ENTRY(leftover) queue;
     struct user *user;
     uint64_t run_number;
-    uint64_t part;
+    struct offsets_progress offsets;
+    uint64_t part; /* of the trace; 0 once that is stored */
     struct rank rank;
 };
 
 static TAILQ_HEAD(, leftover) leftovers = TAILQ_HEAD_INITIALIZER(leftovers);
 
-/* Says whether there is another. */
-static bool store_piece(struct leftover *leftover) {
+static void log_failure(const struct leftover *leftover, const char *what) {
+    log_line("cannot keep the %s of rank %d of run %ju: %s", what, leftover->rank.number,
+             (uintmax_t)leftover->run_number, seedd_error_message());
+}
+
+static void store_offsets_piece(struct leftover *leftover) {
+    if (offsets_keep_piece(leftover->run_number, &leftover->rank, &leftover->offsets) != SEEDD_OK)
+        log_failure(leftover, "offsets");
+}
+
+static void store_trace_piece(struct leftover *leftover) {
     const Wire__Trace *trace = rank_trace(&leftover->rank, leftover->part);
     leftover->part = trace->next_part;
     if (history_save_trace(leftover->run_number, trace) == SEEDD_OK)
-        return leftover->part != 0;
-    log_line("the trace of rank %d of run %ju is incomplete: %s", leftover->rank.number,
-             (uintmax_t)leftover->run_number, seedd_error_message());
-    return false;
+        return;
+    log_failure(leftover, "whole trace");
+    leftover->part = 0;
 }
 
-static void release_page(const struct leftover *leftover) {
+static bool is_stored(const struct leftover *leftover) {
+    return leftover->offsets.done && leftover->part == 0;
+}
+
+static void release(const struct leftover *leftover) {
+    free(leftover->offsets.packed);
     close(leftover->rank.page);
     user_refund(leftover->user, RESOURCE_DESCRIPTORS, 1);
 }
 
 static void finish(struct leftover *leftover) {
     TAILQ_REMOVE(&leftovers, leftover, queue);
-    release_page(leftover);
+    release(leftover);
     user_release(leftover->user);
     free(leftover);
 }
@@ -59,6 +74,12 @@ const struct rank *archive_find(uint64_t run_number, int32_t rank) {
     return leftover ? &leftover->rank : NULL;
 }
 
+void archive_settle_offsets(uint64_t run_number, int32_t rank) {
+    struct leftover *leftover = find(run_number, rank);
+    while (leftover && !leftover->offsets.done)
+        store_offsets_piece(leftover);
+}
+
 void archive_rank(struct rank *rank) {
     struct leftover first = {.user = rank->run->user,
                              .run_number = rank->run->record->number,
@@ -70,7 +91,9 @@ void archive_rank(struct rank *rank) {
     struct leftover *replaced = find(first.run_number, rank->number);
     if (replaced)
         finish(replaced);
-    struct leftover *rest = store_piece(&first) ? malloc(sizeof *rest) : NULL;
+    store_offsets_piece(&first);
+    store_trace_piece(&first);
+    struct leftover *rest = is_stored(&first) ? NULL : malloc(sizeof *rest);
     if (rest && user_find(first.user->uid, &first.user) == SEEDD_OK) {
         *rest = first;
         TAILQ_INSERT_TAIL(&leftovers, rest, queue);
@@ -78,14 +101,18 @@ void archive_rank(struct rank *rank) {
         return;
     }
     free(rest);
-    release_page(&first);
+    release(&first);
 }
 
 bool archive_continue(void) {
     struct leftover *leftover = TAILQ_FIRST(&leftovers);
     if (!leftover)
         return false;
-    if (store_piece(leftover)) {
+    if (!leftover->offsets.done) {
+        /* It stays first, so that only one rank's offsets pile up in memory. */
+        store_offsets_piece(leftover);
+    } else if (leftover->part != 0) {
+        store_trace_piece(leftover);
         TAILQ_REMOVE(&leftovers, leftover, queue);
         TAILQ_INSERT_TAIL(&leftovers, leftover, queue);
     } else {

@@ -1,5 +1,6 @@
-/* Moves the trace of a rank that has gone into history. The first piece is stored at once, and that
- * is all of most traces. Further pieces are stored one a turn, while others are served. */
+/* Moves the offsets and the trace of a rank that has gone into history. The first piece of each is
+ * done at once, and for most ranks that is all. Further pieces are done one a turn, while others
+ * are served. */
 #pragma once
 
 #include "daemon/jobs/run.h"
@@ -9,6 +10,9 @@ void archive_rank(struct rank *rank);
 
 /* The rank as it was when it went, if its trace is still being stored. It has no `run`. */
 const struct rank *archive_find(uint64_t run_number, int32_t rank);
+
+/* Stores the rank's offsets now, if they are still waiting. */
+void archive_settle_offsets(uint64_t run_number, int32_t rank);
 
 /* Stores one piece, and says whether more are waiting. */
 bool archive_continue(void);

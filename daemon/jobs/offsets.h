@@ -4,8 +4,19 @@
 
 #include "daemon/jobs/run.h"
 
-/* Stores what the page of a rank that has gone shows. */
-seedd_status offsets_keep(const struct rank *rank);
+/* Starts zeroed. The caller frees `packed` if it gives up before `done`. */
+struct offsets_progress {
+    bool done;
+    uint32_t streams;
+    size_t name_bytes;
+    uint8_t *packed;
+    size_t bytes;
+};
+
+/* Reads some more streams of a rank that has gone, and after the last stores them all. A failure
+ * ends the work, and leaves the offsets unknown. */
+seedd_status offsets_keep_piece(uint64_t run, const struct rank *rank,
+                                struct offsets_progress *progress);
 
 /* `rank` may be NULL. All are dormant, so that they merge to the highest. `*offsets` is NULL if
  * they are unknown; the caller frees it, also after a failure. */

@@ -10,7 +10,6 @@
 #include "daemon/jobs/archive.h"
 #include "daemon/jobs/gather.h"
 #include "daemon/jobs/history.h"
-#include "daemon/jobs/offsets.h"
 #include "daemon/jobs/state_store.h"
 #include "daemon/log.h"
 #include "proto/error.h"
@@ -105,6 +104,7 @@ void rank_connect(struct rank *rank, struct peer *peer, Wire__RankState state) {
 seedd_status rank_attach(struct rank *rank, int *page) {
     TRY(page_check(*page));
     /* From now on only the page is up to date. */
+    archive_settle_offsets(rank->run->record->number, rank->number);
     TRY(store_drop_offsets(rank->run->record->number, rank->number));
     /* A rank that returns after a restart may find its page there already. */
     if (rank->page >= 0)
@@ -178,7 +178,6 @@ void rank_disconnect(struct rank *rank, Wire__RankState state) {
     struct run *run = rank->run;
     rank->state = state;
     save_rank(rank);
-    log_if_failed(offsets_keep(rank), run);
     rank->peer->rank = NULL;
     rank->peer = NULL;
     gather_on_rank_gone(rank);

@@ -106,7 +106,7 @@ seedd_status state_inherit(struct peer *peer, const Wire__Resume *rank) {
     Wire__Run *record;
     TRY(find_by_key(peer, rank->run_key, &record));
     Wire__Offsets *offsets;
-    seedd_status status = store_find_offsets(record->number, rank->rank, &offsets);
+    seedd_status status = offsets_find(record->number, rank->rank, NULL, &offsets);
     Wire__Offsets lost = WIRE__OFFSETS__INIT;
     lost.lost = true;
     if (status == SEEDD_OK)

@@ -7,9 +7,10 @@
 
 #include "proto/wire.pb-c.h"
 
-/* The offsets that a rank had when it went. They last as long as its run's record.
+/* The offsets that a rank had when it went, saved as a packed Offsets message. They last as long as
+ * its run's record.
  * `*offsets` is NULL if there are none, and the caller's. */
-seedd_status store_save_offsets(uint64_t run, int32_t rank, const Wire__Offsets *offsets);
+seedd_status store_save_offsets(uint64_t run, int32_t rank, const uint8_t *packed, size_t bytes);
 seedd_status store_find_offsets(uint64_t run, int32_t rank, Wire__Offsets **offsets);
 seedd_status store_drop_offsets(uint64_t run, int32_t rank);
 

@@ -1,10 +1,7 @@
-#include <stdlib.h>
-
 #include "daemon/jobs/history.h"
 #include "daemon/jobs/state_store.h"
 #include "daemon/store/database.h"
 #include "proto/error.h"
-#include "proto/message.h"
 
 static seedd_status start_for_rank(struct query *query, uint64_t run, int32_t rank) {
     TRY(query_start(query));
@@ -13,14 +10,10 @@ static seedd_status start_for_rank(struct query *query, uint64_t run, int32_t ra
     return SEEDD_OK;
 }
 
-seedd_status store_save_offsets(uint64_t run, int32_t rank, const Wire__Offsets *offsets) {
+seedd_status store_save_offsets(uint64_t run, int32_t rank, const uint8_t *packed, size_t bytes) {
     static struct query save = {.sql = "REPLACE INTO offsets VALUES (?, ?, ?)"};
     TRY(start_for_rank(&save, run, rank));
-    size_t bytes;
-    uint8_t *packed = message_pack(&offsets->base, &bytes);
-    if (!packed)
-        return SEEDD_ERROR_MEMORY;
-    sqlite3_bind_blob64(save.statement, 3, packed, bytes, free);
+    sqlite3_bind_blob64(save.statement, 3, packed, bytes, SQLITE_STATIC);
     return query_next(&save, &(bool){false});
 }
 

@@ -145,6 +145,38 @@ Test(recovery, each_replacement_goes_on_from_its_predecessors_offsets) {
     seedd_job_close(survivor);
 }
 
+enum {
+    MANY_STREAMS = 30000
+};
+
+/* Checks that stream i stands at i times `rounds`, and moves it on by i. */
+static void advance_many(seedd_job *job, uint64_t rounds) {
+    for (uint64_t at = 1; at <= MANY_STREAMS; at++) {
+        char name[16];
+        snprintf(name, sizeof name, "%ju", (uintmax_t)at);
+        seedd_generator *stream;
+        uint64_t first;
+        require_ok(seedd_job_stream(job, name, NULL, 0, &stream));
+        require_ok(seedd_generator_advance(stream, at, &first));
+        require(first == at * rounds);
+        seedd_generator_close(stream);
+    }
+}
+
+Test(recovery, offsets_that_are_stored_in_pieces_reach_each_replacement_whole) {
+    pid_t rank_0;
+    seedd_job *survivor = start_pair(&rank_0);
+    rank_kill(rank_0);
+    seedctl_await("show", "test", "ranks.0.state", "dead");
+    for (uint64_t round = 0; round < 3; round++) {
+        seedd_job *successor = replace_rank_0();
+        advance_many(successor, round);
+        seedd_job_close(successor);
+        seedctl_await("show", "test", "ranks.0.state", "left");
+    }
+    seedd_job_close(survivor);
+}
+
 Test(recovery, offsets_that_died_with_the_daemon_are_never_guessed) {
     pid_t rank_0;
     seedd_job *survivor = start_pair(&rank_0);
