@@ -31,7 +31,7 @@ struct runs {
 /* Memory traffic that is spread over Philox's loop, where its waits cost nothing. */
 struct traffic {
     struct prefetch {
-        const char *next;
+        const char *next;       /* never NULL, since it is added to */
         size_t bytes_per_block; /* 0: none */
     } in, out;
     /* A copy that bypasses the cache where the processor can. */

@@ -113,7 +113,7 @@ static void find_entries(struct batch *batch) {
 
 static void make_words(struct batch *batch) {
     const struct draw_plan *plan = batch->plan;
-    struct traffic traffic = {.copy = batch->unwritten};
+    struct traffic traffic = {{plan->out, 0}, {plan->out, 0}, batch->unwritten};
     if (batch->prefetching && batch->contiguous) {
         size_t each = batch->elements / batch->runs.blocks;
         if (plan->in && plan->in != plan->out)

@@ -12,6 +12,11 @@ enum {
     FILL = 8
 };
 
+/* The loops below make up to half a stride too much, or a short stride. */
+_Static_assert(GROUPS *COUNTER_LANE_COUNT / 2 <= SPARE_BLOCKS &&
+                   FEW_GROUPS * COUNTER_LANE_COUNT <= SPARE_BLOCKS && (int)FILL <= SPARE_BLOCKS,
+               "a batch's buffers need more spare blocks");
+
 static const uint32_t ascending[] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
 
 struct round_keys {

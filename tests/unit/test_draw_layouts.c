@@ -1,5 +1,6 @@
 /* Seeded properties: how a tensor is split, strided, padded or packed never changes a value. */
 #include <stdlib.h>
+#include <sys/param.h>
 
 #include "kernels/dtype.h"
 #include "tests/support/expect.h"
@@ -10,6 +11,7 @@ TestSuite(draw_layouts, .timeout = 240);
 enum {
     TRIALS = 40,
     AXES = 4,
+    MOST_SAMPLES = 1200, /* more than a batch has runs */
     UNTOUCHED = 0xa5
 };
 
@@ -65,8 +67,11 @@ struct trial {
     int ndim;
     int64_t whole_shape[AXES + 1], part_shape[AXES], global_shape[AXES], origin[AXES];
     seedd_rows whole_rows, part_rows;
-    uint64_t ids[8];
-    int64_t lengths[8];
+    int64_t base[AXES]; /* the whole's own origin, if it lies far out in a huge tensor */
+    bool far;
+    uint64_t ids[MOST_SAMPLES];
+    int64_t lengths[MOST_SAMPLES], starts[MOST_SAMPLES];
+    int16_t sample_of[8 * MOST_SAMPLES]; /* each packed entry */
 };
 
 static void draw(const struct trial *t, const struct buffer *in, const struct buffer *out,
@@ -86,8 +91,8 @@ static void locate(const struct trial *t, int64_t i, int64_t *in_part, int64_t *
         in_whole[axis + ragged] = in_part[axis] + t->origin[axis];
     }
     if (ragged) {
-        for (in_whole[0] = 0; in_whole[1] >= t->lengths[in_whole[0]]; in_whole[0]++)
-            in_whole[1] -= t->lengths[in_whole[0]];
+        in_whole[0] = t->sample_of[in_whole[1]];
+        in_whole[1] -= t->starts[in_whole[0]];
     }
 }
 
@@ -95,7 +100,7 @@ static struct cpu_choice any_cpu(void) {
     enum isa isa = ISA_COUNT;
     while (isa == ISA_COUNT || !isa_supported(isa))
         isa = (enum isa)below(ISA_COUNT);
-    return (struct cpu_choice){isa, 1 + (int)below(3)};
+    return (struct cpu_choice){isa, 1 + (int)below(3), below(2)};
 }
 
 static void check_part(const struct trial *t, bool with_rows) {
@@ -111,6 +116,8 @@ static void check_part(const struct trial *t, bool with_rows) {
     buffer_create(whole, t->c->dtype, whole_ndim, t->whole_shape, false);
     buffer_create(part_in, case_input_dtype(t->c), t->ndim, t->part_shape, below(2));
     buffer_create(part, t->c->dtype, t->ndim, t->part_shape, below(2));
+    if (t->c->distribution.kind == KIND_DROPOUT && below(3) == 0)
+        part_in = part;
     for (size_t i = 0; i < whole_in->bytes; i++)
         whole_in->memory[i] = (unsigned char)(i * 2654435761U >> 11);
 
@@ -123,11 +130,17 @@ static void check_part(const struct trial *t, bool with_rows) {
         locate(t, i, here, there);
         memcpy(element(part_in, here), element(whole_in, there), in_bytes);
     }
-    draw(t, whole_in, whole, (seedd_draw_options){.rows = with_rows ? &t->whole_rows : NULL},
+    int64_t origin[AXES];
+    for (int axis = 0; axis < t->ndim; axis++)
+        origin[axis] = t->base[axis] + t->origin[axis];
+    draw(t, whole_in, whole,
+         (seedd_draw_options){.global_shape = t->far ? t->global_shape : NULL,
+                              .origin = t->far ? t->base : NULL,
+                              .rows = with_rows ? &t->whole_rows : NULL},
          any_cpu());
     draw(t, part_in, part,
          (seedd_draw_options){.global_shape = t->global_shape,
-                              .origin = t->origin,
+                              .origin = origin,
                               .rows = with_rows ? &t->part_rows : NULL},
          any_cpu());
 
@@ -144,9 +157,9 @@ static void check_part(const struct trial *t, bool with_rows) {
         free(buffers[i].memory);
 }
 
-/* One axis is long, so that runs span batches and tiles. */
-static void choose_shapes(struct trial *t, int first_long_axis) {
-    int long_axis = first_long_axis + (int)below(t->ndim);
+/* One axis is long, so that runs span batches and tiles, or many runs share a batch. */
+static void choose_shapes(struct trial *t) {
+    int long_axis = (int)below(t->ndim);
     for (int axis = 0; axis < t->ndim; axis++) {
         int64_t length = 1 + below(axis == long_axis ? 2400 >> t->ndim : 8);
         t->whole_shape[axis] = t->global_shape[axis] = length;
@@ -154,8 +167,20 @@ static void choose_shapes(struct trial *t, int first_long_axis) {
         t->part_shape[axis] = length - t->origin[axis];
         t->part_shape[axis] -= below(2) ? 0 : below(t->part_shape[axis] + 1);
     }
-    for (int i = 0; i < 8; i++)
+    for (int i = 0; i < MOST_SAMPLES; i++)
         t->ids[i] = (uint64_t)below(1000) << below(54);
+}
+
+/* Moves the whole along an axis whose entries are `weight` indices apart: across a block number of
+ * 2^32, for one size of word or another, or up to the last index there is. */
+static void move_far_out(struct trial *t, int axis, uint64_t weight) {
+    t->far = t->c->distribution.kind != KIND_PERMUTATION && below(2);
+    if (!t->far)
+        return;
+    int64_t length = t->whole_shape[axis];
+    t->global_shape[axis] = (int64_t)MIN(UINT64_MAX / weight, INT64_MAX);
+    t->base[axis] = below(4) ? (int64_t)((UINT64_C(1) << (32 + below(5))) / weight) - below(length)
+                             : t->global_shape[axis] - length;
 }
 
 static void for_each_trial(void (*check)(struct trial *t), int most_axes) {
@@ -169,7 +194,11 @@ static void for_each_trial(void (*check)(struct trial *t), int most_axes) {
 }
 
 static void check_shard(struct trial *t) {
-    choose_shapes(t, 0);
+    choose_shapes(t);
+    uint64_t weight = 1;
+    for (int axis = 1; axis < t->ndim; axis++)
+        weight *= (uint64_t)t->global_shape[axis];
+    move_far_out(t, 0, weight);
     check_part(t, false);
 }
 
@@ -178,9 +207,11 @@ Test(draw_layouts, a_shard_is_a_slice_of_the_whole) {
 }
 
 static void check_samples(struct trial *t) {
-    choose_shapes(t, 1);
+    choose_shapes(t);
     for (int axis = 1; axis < t->ndim; axis++)
         t->global_shape[axis] += below(3);
+    if (t->ndim == 2)
+        move_far_out(t, 1, 1);
     bool listed = below(2);
     t->whole_rows = (seedd_rows){.count = t->whole_shape[0], .ids = listed ? t->ids : NULL};
     t->part_rows = (seedd_rows){.count = t->part_shape[0],
@@ -194,12 +225,22 @@ Test(draw_layouts, a_sample_is_the_same_in_any_batch_and_under_any_padding) {
 }
 
 static void check_packing(struct trial *t) {
-    choose_shapes(t, 0);
+    choose_shapes(t);
     memmove(t->whole_shape + 1, t->whole_shape, AXES * sizeof(int64_t));
-    int64_t samples = t->whole_shape[0] = 1 + below(8);
+    bool many_short = t->ndim < 3 && below(3) == 0;
+    if (many_short) {
+        t->whole_shape[1] = 1 + below(12);
+        t->whole_shape[2] = t->part_shape[1] = t->global_shape[1] = 1 + below(3);
+        t->origin[1] = 0;
+    }
+    int64_t samples = t->whole_shape[0] = 1 + below(many_short ? MOST_SAMPLES / 2 : 8);
     int64_t total = 0;
-    for (int64_t i = 0; i < samples; i++)
-        total += t->lengths[i] = below(4) ? below(t->whole_shape[1] + 1) : 0;
+    for (int64_t i = 0; i < samples; i++) {
+        t->starts[i] = total;
+        t->lengths[i] = below(4) ? below(t->whole_shape[1] + 1) : 0;
+        while (total < t->starts[i] + t->lengths[i])
+            t->sample_of[total++] = (int16_t)i;
+    }
     t->global_shape[0] = total;
     t->origin[0] = below(total / 2 + 1);
     t->part_shape[0] = total - t->origin[0] - below(total / 2 + 1);

@@ -19,7 +19,9 @@ static void check_runs(enum isa isa, struct draw_key key, const struct run *runs
         listed.row[i] = runs[i].row;
         listed.slot[i] = (uint32_t)listed.blocks;
     }
-    backend_for(isa)->philox(key, &listed, &(struct traffic){0}, blocks);
+    char unused = 0;
+    struct traffic none = {{&unused, 0}, {&unused, 0}, {&unused, &unused, 0}};
+    backend_for(isa)->philox(key, &listed, &none, blocks);
     const uint32_t *found = blocks;
     for (const struct run *run = runs; run < runs + count; run++) {
         for (uint64_t block = run->first; block < run->first + run->count; block++, found += 4) {

@@ -25,6 +25,7 @@ static inline seedd_dtype case_input_dtype(const struct draw_case *c) {
 struct cpu_choice {
     enum isa isa;
     int parts;
+    bool as_if_large; /* prefetch and stream, as a draw of many megabytes does */
 };
 
 /* Plans a draw from seed 42, stream "vectors", offset 7. */

@@ -24,7 +24,7 @@ int main(void) {
     for (enum isa isa = 0; isa < ISA_COUNT; isa++) {
         printf("%s: %s\n", isa_name(isa), isa_supported(isa) ? "checking" : "not at hand");
         for (size_t i = 0; isa_supported(isa) && i < draw_case_count; i++) {
-            bool good = matches(i, (struct cpu_choice){isa, 1 + (int)(i + isa) % 3});
+            bool good = matches(i, (struct cpu_choice){isa, 1 + (int)(i + isa) % 3, i % 2});
             passed += good;
             failed += !good;
         }

@@ -23,6 +23,8 @@ seedd_status case_draw(const struct draw_request *request, const void *cpu_choic
     const struct cpu_choice *choice = cpu_choice;
     struct draw_plan plan;
     TRY(case_plan(request, &plan));
+    if (choice->as_if_large && plan.elements > 0)
+        plan.elements = INT64_C(1) << 40;
     for (int part = choice->parts - 1; part >= 0 && plan.elements > 0; part--)
         walk_part(&plan, choice->isa, part, choice->parts);
     return SEEDD_OK;
