@@ -52,15 +52,15 @@ static seedd_status has_finished(void *context, bool *finished) {
 }
 
 /* The caller's communicator may be a blocking one. A rank inside it answers no report of a stall,
- * so none may be made. */
-static bool may_report_stalls(const struct carrier *carrier) {
-    return carrier->communicator.kept;
+ * so none may be made. Instead, the whole group waits together for the end of each load. */
+static bool in_lockstep(const struct carrier *carrier) {
+    return !carrier->communicator.kept;
 }
 
 /* Copies wait on the host for the transfers before them. CUDA blocks the caller when a stream's
  * queue is full or a kernel has to be loaded, and behind a transfer that hangs that never ends. */
 static seedd_status stage(struct carrier *carrier, struct route_cursor cursor, bool unpack) {
-    bool wait = may_report_stalls(carrier);
+    bool wait = !in_lockstep(carrier);
     for (struct segment part = {0}; route_next(&cursor, LOAD_BYTES, &part);) {
         if (!is_staged(part.piece))
             continue;
@@ -94,9 +94,9 @@ static seedd_status post(const struct carrier *carrier, const struct route *rout
 }
 
 static seedd_status post_load(const struct carrier *carrier, const struct route *route,
-                              struct route_cursor *cursor) {
+                              struct route_cursor cursor) {
     size_t small_bytes = 0;
-    for (struct segment part = {0}; route_next(cursor, LOAD_BYTES, &part);) {
+    for (struct segment part = {0}; route_next(&cursor, LOAD_BYTES, &part);) {
         if (is_small(part.piece))
             small_bytes = part.place + part.size;
         else if (is_staged(part.piece))
@@ -107,24 +107,38 @@ static seedd_status post_load(const struct carrier *carrier, const struct route 
     return small_bytes > 0 ? post(carrier, route, carrier->staging, small_bytes) : SEEDD_OK;
 }
 
-static seedd_status carry(struct carrier *carrier, const struct route *route) {
+static seedd_status start_load(struct carrier *carrier, const struct route *route,
+                               struct route_cursor load) {
     const struct nccl *nccl = &carrier->communicator.nccl;
+    TRY(nccl_check(nccl, nccl->GroupStart(), "to start a group"));
+    seedd_status posted = post_load(carrier, route, load);
+    /* A group left open would swallow this thread's later NCCL calls. */
+    int ended = nccl->GroupEnd();
+    TRY(posted);
+    TRY(nccl_check(nccl, ended, "to end a group"));
+    /* Until then the transfer is not on the stream, and what follows would overtake it. */
+    return (in_lockstep(carrier) ? call_wait_alone : call_wait_reporting)(
+        carrier->call, "starting an NCCL transfer", communicator_ready, &carrier->communicator);
+}
+
+static struct route_cursor after_load(struct route_cursor cursor) {
+    for (struct segment part = {0}; route_next(&cursor, LOAD_BYTES, &part);)
+        continue;
+    return cursor;
+}
+
+static seedd_status carry(struct carrier *carrier, const struct route *route) {
+    bool member = route->team->mine;
     bool source = route_starts_here(route, carrier->call);
-    for (struct route_cursor cursor = route_start(route); cursor.piece < cursor.end;) {
-        struct route_cursor load = cursor;
+    for (struct route_cursor load = route_start(route); load.piece < load.end;
+         load = after_load(load)) {
         if (source)
             TRY(stage(carrier, load, false));
-        TRY(nccl_check(nccl, nccl->GroupStart(), "to start a group"));
-        seedd_status posted = post_load(carrier, route, &cursor);
-        /* A group left open would swallow this thread's later NCCL calls. */
-        int ended = nccl->GroupEnd();
-        TRY(posted);
-        TRY(nccl_check(nccl, ended, "to end a group"));
-        /* Until then the transfer is not on the stream, and what follows would overtake it. */
-        TRY((may_report_stalls(carrier) ? call_wait_reporting : call_wait_alone)(
-            carrier->call, "starting an NCCL transfer", communicator_ready,
-            &carrier->communicator));
-        if (!source)
+        if (member)
+            TRY(start_load(carrier, route, load));
+        if (in_lockstep(carrier))
+            TRY(call_wait_together(carrier->call, "the NCCL transfer", has_finished, carrier));
+        if (member && !source)
             TRY(stage(carrier, load, true));
     }
     return SEEDD_OK;
@@ -140,10 +154,8 @@ static seedd_status carry_all(struct carrier *carrier, int32_t gpu, struct route
         TRY(device_allocate(bytes, &carrier->staging));
     TRY(communicator_open(carrier->call, gpu, &carrier->communicator));
     carrier->call->writing = true;
-    for (const struct route *route = routes.list; route < routes.end; route++) {
-        if (route->team->mine)
-            TRY(carry(carrier, route));
-    }
+    for (const struct route *route = routes.list; route < routes.end; route++)
+        TRY(carry(carrier, route));
     return call_wait_together(carrier->call, "the NCCL transfer", has_finished, carrier);
 }
 

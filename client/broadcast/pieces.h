@@ -15,8 +15,8 @@ struct team {
 };
 
 struct piece {
-    const struct tensor_entry
-        *entry; /* of this rank, so its view is the piece only if team->mine */
+    /* This rank's, so its view is the piece only if team->mine. */
+    const struct tensor_entry *entry;
     const struct team *team;
     uint64_t bytes; /* never 0 */
     bool differs;

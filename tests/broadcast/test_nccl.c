@@ -162,17 +162,23 @@ Test(nccl, where_tensors_lie_is_checked) {
 static struct nccl nccl;
 static struct nccl_id lent_ids[2];
 
-static void *build(int id, int member) {
+static void make_lent_ids(void) {
+    REQUIRE_OK(nccl_load(&nccl));
+    nccl.GetUniqueId(&lent_ids[0]);
+    nccl.GetUniqueId(&lent_ids[1]);
+}
+
+static void *build(const seedd_job *job, int id, int member) {
     void *comm = NULL;
     struct nccl_config config = nccl_nonblocking_config();
-    nccl.CommInitRankConfig(&comm, 2, lent_ids[id], member, &config);
+    nccl.CommInitRankConfig(&comm, seedd_job_world_size(job), lent_ids[id], member, &config);
     return comm;
 }
 
 static void lent(seedd_job *job, int rank) {
     REQUIRE_CUDA(cudaSetDevice(rank));
-    void *comm = build(0, rank);
-    void *reversed = build(1, 1 - rank);
+    void *comm = build(job, 0, rank);
+    void *reversed = build(job, 1, 1 - rank);
     require_fails(send_small(job, rank, OPTIONS(.nccl_comm = reversed)), SEEDD_ERROR_ARGUMENT,
                   "nccl_comm is member");
     REQUIRE_OK(send_small(job, rank, OPTIONS(.nccl_comm = comm)));
@@ -184,12 +190,28 @@ static void lent(seedd_job *job, int rank) {
 }
 
 Test(nccl, the_callers_communicator_is_checked_used_and_never_aborted) {
-    REQUIRE_OK(nccl_load(&nccl));
-    nccl.GetUniqueId(&lent_ids[0]);
-    nccl.GetUniqueId(&lent_ids[1]);
+    make_lent_ids();
     run_group((struct group_test){.dp = 2}, lent);
     cr_assert_eq(standin_nccl->ids, 2);
     cr_assert_eq(standin_nccl->live_communicators, 2);
+}
+
+/* Rank 0 holds none of the first tensor. */
+static void lent_shards(seedd_job *job, int rank) {
+    REQUIRE_CUDA(cudaSetDevice(rank));
+    struct sample samples[2];
+    seedd_tensor uneven = {.ndim = 1, .shape = {rank > 0 ? 5 : 0}};
+    seedd_named_tensor tensors[] = {sample_create(&samples[0], "uneven", uneven, 0, rank, rank),
+                                    sample_create(&samples[1], "whole", SMALL, rank, rank, rank)};
+    tensors[0].global_shape = (int64_t[]){5};
+    tensors[0].origin = (int64_t[]){0};
+    REQUIRE_OK(seedd_job_broadcast(job, tensors, 2, OPTIONS(.nccl_comm = build(job, 0, rank))));
+    REQUIRE(sample_holds(&samples[0], 1) && sample_holds(&samples[1], 0), "rank %d is wrong", rank);
+}
+
+Test(nccl, the_callers_communicator_serves_pieces_that_some_ranks_lack) {
+    make_lent_ids();
+    run_group((struct group_test){.dp = 3}, lent_shards);
 }
 
 static struct trouble {
@@ -243,19 +265,36 @@ Test(nccl, a_transfer_that_hangs_ends_at_the_deadline) {
     run_trouble((struct trouble){NCCL_TRANSFER_HANGS, SEEDD_ERROR_TIMEOUT, "\"w\"", 1});
 }
 
-static void hung_before_unpacking(seedd_job *job, int rank) {
+static void hang_before_unpacking(seedd_job *job, int rank, void *comm) {
     struct sample sample;
     seedd_named_tensor tensor = sample_create(&sample, "w", SMALL, 0, rank, 0);
     int copies = standin_counts.copies;
-    require_fails(seedd_job_broadcast(job, &tensor, 1, OPTIONS(.force = true, .timeout = 1)),
+    require_fails(seedd_job_broadcast(job, &tensor, 1,
+                                      OPTIONS(.force = true, .timeout = 1, .nccl_comm = comm)),
                   SEEDD_ERROR_TIMEOUT, "\"w\"");
     REQUIRE(rank == 0 || standin_counts.copies == copies, "a copy was queued behind the transfer");
+    if (comm)
+        nccl.CommAbort(comm);
     REQUIRE(sample_holds(&sample, rank), "rank %d unpacked what never arrived", rank);
+}
+
+static void hung_on_ours(seedd_job *job, int rank) {
+    hang_before_unpacking(job, rank, NULL);
+}
+
+static void hung_on_the_callers(seedd_job *job, int rank) {
+    hang_before_unpacking(job, rank, build(job, 0, rank));
 }
 
 Test(nccl, nothing_is_queued_behind_a_transfer_that_hangs) {
     standin_nccl->fault = NCCL_TRANSFER_HANGS;
-    run_group((struct group_test){.dp = 2}, hung_before_unpacking);
+    run_group((struct group_test){.dp = 2}, hung_on_ours);
+}
+
+Test(nccl, nothing_is_queued_behind_a_hang_on_the_callers_communicator) {
+    make_lent_ids();
+    standin_nccl->fault = NCCL_TRANSFER_HANGS;
+    run_group((struct group_test){.dp = 2}, hung_on_the_callers);
 }
 
 Test(nccl, a_rank_that_dies_in_a_transfer_is_named) {

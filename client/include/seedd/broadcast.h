@@ -32,8 +32,8 @@ typedef struct seedd_broadcast_options {
     void *cuda_stream; /* the cudaStream_t that orders work on device tensors */
     void *nccl_comm;   /* the caller's ncclComm_t for the group; NULL: seedd builds and keeps one */
     uint64_t *bytes_sent; /* if set, receives the bytes that the group sent */
-    const char
-        *refusal; /* why this rank cannot take part: the whole group fails with these words */
+    /* Why this rank cannot take part: the whole group fails with these words. */
+    const char *refusal;
 } seedd_broadcast_options;
 
 /* Collective. Tensors are matched by name, and the first rank that holds each piece overwrites the
