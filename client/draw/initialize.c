@@ -29,6 +29,13 @@ seedd_status seedd_generator_initialize(seedd_generator *generator, const seedd_
         return FAIL(SEEDD_ERROR_ARGUMENT, "there is no initializer %d", initializer);
     if (!(gain >= 0 && isfinite(gain)))
         return FAIL(SEEDD_ERROR_ARGUMENT, "the gain must be finite and not negative, not %g", gain);
+    seedd_engine engine;
+    TRY(seedd_generator_get_engine(generator, &engine));
+    /* PyTorch rounds its bounds in other steps, so they can differ in the last bit. */
+    if (engine == SEEDD_ENGINE_TORCH_CPU)
+        return FAIL(SEEDD_ERROR_UNSUPPORTED,
+                    "the torch-cpu engine cannot reproduce an initializer: "
+                    "draw a uniform with PyTorch's bounds");
     struct draw_request request;
     TRY(request_create(&request, (struct distribution){.kind = KIND_UNIFORM}, NULL, out, options));
     int first = request.options.rows ? 1 : 0;

@@ -148,6 +148,9 @@ Test(torch_cpu, a_refusal_changes_nothing) {
     assert_refused(seedd_generator_normal(generator, floats, 0, 1, NULL), "normal");
     assert_refused(seedd_generator_exponential(generator, floats, 1, NULL), "exponential");
     assert_refused(seedd_generator_bits(generator, integers, NULL), "bits");
+    seedd_tensor weight = {.data = data, .ndim = 2, .shape = {2, 2}};
+    assert_refused(seedd_generator_initialize(generator, &weight, SEEDD_XAVIER_UNIFORM, 1, NULL),
+                   "initializer");
     assert_refused(seedd_generator_permutation(generator, integers, 9, 0, NULL), "whole");
     assert_refused(seedd_generator_uniform(generator, VECTOR(data, SEEDD_F16, 4), -6e4, 6e4, NULL),
                    "f16");
