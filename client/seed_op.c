@@ -10,7 +10,7 @@
 #include "client/generator/generator.h"
 #include "client/options.h"
 #include "kernels/dtype.h"
-#include "kernels/lanes/lanes.h"
+#include "kernels/unaligned.h"
 #include "proto/error.h"
 
 typedef seedd_status draw_function(seedd_generator *generator, const seedd_tensor *out,

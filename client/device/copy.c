@@ -9,10 +9,6 @@
 #include "kernels/dtype.h"
 #include "proto/error.h"
 
-seedd_status device_zero(void *pointer, size_t bytes, void *stream) {
-    return runtime_status(cudaMemsetAsync(pointer, 0, bytes, stream), "clear GPU memory");
-}
-
 seedd_status device_copy(void *to, const void *from, size_t bytes, void *stream) {
     if (bytes == 0)
         return SEEDD_OK;

@@ -36,8 +36,6 @@ void device_free_on_stream(void *pointer, void *stream);
  * loop. `params` is copied before the call returns. */
 seedd_status device_launch(gpu_kernel kernel, const void *params, uint64_t threads, void *stream);
 
-seedd_status device_zero(void *pointer, size_t bytes, void *stream);
-
 /* Enqueues a copy in any direction. Host memory must outlive it. */
 seedd_status device_copy(void *to, const void *from, size_t bytes, void *stream);
 

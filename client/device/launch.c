@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "client/device/device.h"
 #include "kernels/address.h"
@@ -145,17 +146,13 @@ static void select_rows(struct launcher *launcher, int64_t first, int64_t count)
     }
 }
 
-static int64_t least(int64_t a, int64_t b) {
-    return a < b ? a : b;
-}
-
 static seedd_status launch_rows(struct launcher *launcher) {
     const struct plan_rows *rows = &launcher->plan->rows;
     const struct box *box = &launcher->plan->box;
     int64_t samples = rows->count;
     int64_t most = rows->ids && !rows->ids_on_device ? DRAW_TABLE_WORDS : samples;
     for (int64_t first = 0; first < samples; first += most) {
-        int64_t count = least(most, samples - first);
+        int64_t count = MIN(most, samples - first);
         struct box part = samples > 1 ? slice(box, 0, first, count) : *box;
         select_rows(launcher, first, count);
         part.start.sample = 0;
@@ -178,7 +175,7 @@ static seedd_status launch_ragged(struct launcher *launcher) {
     int64_t entry = 0;
     int64_t last = rows->first_entry + box.axes[0].length;
     for (int64_t first = 0; first < rows->count && entry < last; first += DRAW_RAGGED_SAMPLES) {
-        int64_t count = least(DRAW_RAGGED_SAMPLES, rows->count - first);
+        int64_t count = MIN(DRAW_RAGGED_SAMPLES, rows->count - first);
         int64_t begin = entry > rows->first_entry ? entry : rows->first_entry;
         for (int64_t sample = 0; sample < count; sample++) {
             params->table[DRAW_RAGGED_SAMPLES + sample] = entry;
@@ -188,7 +185,7 @@ static seedd_status launch_ragged(struct launcher *launcher) {
             continue;
         params->ragged_samples = (uint32_t)count;
         select_rows(launcher, first, count);
-        struct box part = slice(&box, 0, begin - rows->first_entry, least(entry, last) - begin);
+        struct box part = slice(&box, 0, begin - rows->first_entry, MIN(entry, last) - begin);
         TRY(launch_pieces(launcher, &part));
     }
     return SEEDD_OK;

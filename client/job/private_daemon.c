@@ -40,7 +40,8 @@ __attribute__((constructor)) static void locate_library(void) {
         library_path[0] = '\0';
 }
 
-seedd_status private_daemon_find(char path[static PATH_MAX]) {
+/* The `seedd` that was built or installed with this library. */
+static seedd_status find_program(char (*path)[PATH_MAX]) {
     /* A wheel, the build tree (for the library and for seedctl), and an installed prefix. */
     static const char *const places[] = {".", "../daemon", "../../daemon",
                                          SEEDD_BINDIR_FROM_LIBDIR};
@@ -48,8 +49,8 @@ seedd_status private_daemon_find(char path[static PATH_MAX]) {
     const char *folder = dirname(memcpy(copy, library_path, sizeof copy));
     for (size_t at = 0; *library_path && at < sizeof places / sizeof *places; at++) {
         struct stat file;
-        if (snprintf(path, PATH_MAX, "%s/%s/seedd", folder, places[at]) < PATH_MAX &&
-            stat(path, &file) == 0 && S_ISREG(file.st_mode))
+        if (snprintf(*path, PATH_MAX, "%s/%s/seedd", folder, places[at]) < PATH_MAX &&
+            stat(*path, &file) == 0 && S_ISREG(file.st_mode))
             return SEEDD_OK;
     }
     return FAIL(SEEDD_ERROR_DAEMON,
@@ -60,7 +61,7 @@ seedd_status private_daemon_find(char path[static PATH_MAX]) {
 
 static seedd_status spawn(const char *folder_path, int folder, int lock) {
     char program[PATH_MAX];
-    TRY(private_daemon_find(program));
+    TRY(find_program(&program));
     int log = openat(folder, LOG_NAME, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
     if (log < 0)
         return FAIL(SEEDD_ERROR_SYSTEM, "cannot write in %s: %s", folder_path, strerror(errno));

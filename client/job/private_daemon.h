@@ -7,6 +7,3 @@
  * still starts. */
 seedd_status private_daemon_connect(const struct endpoint *endpoint, const struct wait *wait,
                                     int *fd);
-
-/* The `seedd` that was built or installed with this library. */
-seedd_status private_daemon_find(char path[static PATH_MAX]);

@@ -2,6 +2,7 @@
 #include "kernels/cpu/walk.h"
 
 #include <stdlib.h>
+#include <sys/param.h>
 
 #include "kernels/cpu/batch.h"
 
@@ -16,10 +17,6 @@ enum {
 struct share {
     int part, parts;
 };
-
-static int64_t least(int64_t a, int64_t b) {
-    return a < b ? a : b;
-}
 
 /* Inner boundaries are round numbers, so that parts seldom split a block or a cache line. */
 static int64_t share_boundary(int64_t total, int part, int parts) {
@@ -45,13 +42,13 @@ static void walk_box(struct batch *batch, const struct box *box, struct share sh
     for (int64_t skipped = position[last]; left > 0; skipped = 0) {
         if (short_runs && skipped == 0 && left >= run->length) {
             const struct box_axis *across = &box->axes[last - 1];
-            int64_t count = least(across->length - position[last - 1], left / run->length);
+            int64_t count = MIN(across->length - position[last - 1], left / run->length);
             batch_add_runs(batch, at, &across->step, count, run->length);
             left -= count * run->length;
             position[last - 1] += count - 1;
             at = place_moved(at, &across->step, count - 1);
         } else {
-            int64_t length = least(run->length - skipped, left);
+            int64_t length = MIN(run->length - skipped, left);
             batch_add(batch, at, (uint64_t)length);
             left -= length;
             at = place_moved(at, &run->step, -skipped);
@@ -119,7 +116,7 @@ static void walk_ragged(struct batch *batch, struct share share) {
     struct box box = plan->box;
     for (int64_t sample = 0, start = -rows->first_entry; entry < end;
          start += rows->lengths[sample++]) {
-        int64_t stop = least(start + rows->lengths[sample], end);
+        int64_t stop = MIN(start + rows->lengths[sample], end);
         if (stop <= entry)
             continue;
         struct place at = place_moved(plan->box.start, &packed->step, entry);

@@ -2,6 +2,7 @@
 #include "kernels/torch/randperm.h"
 
 #include <string.h>
+#include <sys/param.h>
 
 #include "kernels/torch/vectorize.h"
 #include "kernels/unaligned.h"
@@ -20,10 +21,6 @@ struct vector {
 
 static inline void *entry(struct vector vector, int64_t i) {
     return vector.data + i * vector.stride;
-}
-
-static inline int64_t least(int64_t a, int64_t b) {
-    return a < b ? a : b;
 }
 
 /* Turns words into the targets i + word % (n - i), from i = first on. The quotient of two 32-bit
@@ -55,11 +52,11 @@ static inline void shuffle_forward(struct twister *twister, struct vector work, 
     int32_t drawn = 0;
     write_identity(work, n);
     for (int32_t first = 0; first < swaps; first += BLOCK) {
-        int32_t fresh = (int32_t)least(swaps, first + BLOCK + AHEAD) - drawn;
+        int32_t fresh = (int32_t)MIN(swaps, first + BLOCK + AHEAD) - drawn;
         twister_draw(twister, targets + (drawn - first), fresh);
         find_targets(targets + (drawn - first), fresh, drawn, n);
         drawn += fresh;
-        int64_t count = least(BLOCK, swaps - first);
+        int64_t count = MIN(BLOCK, swaps - first);
 #pragma GCC unroll 4
         for (int64_t k = 0; k < count; k++) {
             if (n > CACHED)
@@ -79,7 +76,7 @@ static void shuffle_inside_out(struct twister *twister, struct vector out, int b
     uint32_t words[2 * AHEAD];
     void *targets[AHEAD];
     for (int64_t first = 0; first < n; first += AHEAD) {
-        int64_t count = least(AHEAD, n - first);
+        int64_t count = MIN(AHEAD, n - first);
         twister_draw(twister, words, 2 * count);
         for (int64_t k = 0; k < count; k++) {
             targets[k] = entry(out, (int64_t)(twister_pair(words, k) % (uint64_t)(first + k + 1)));
