@@ -22,3 +22,12 @@ test('torch_cpu',
   suite: 'unit',
   timeout: 300,
 )
+test('draw_costs',
+  executable('test_draw_costs', 'test_draw_costs.c',
+    dependencies: [vectors, client, criterion, harness],
+    link_args: '-Wl,--wrap=pthread_create',
+  ),
+  depends: harness_programs,
+  suite: 'unit',
+  timeout: 300,
+)
