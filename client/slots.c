@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "client/lengths.h"
 #include "proto/error.h"
 
 static seedd_status add_up(const int64_t *lengths, int64_t count, int64_t *total) {
@@ -10,16 +11,9 @@ static seedd_status add_up(const int64_t *lengths, int64_t count, int64_t *total
     if (count > 0 && !lengths)
         return FAIL(SEEDD_ERROR_ARGUMENT, "there are %" PRId64 " slots, but lengths is NULL",
                     count);
-    int64_t sum = 0;
-    for (int64_t slot = 0; slot < count; slot++) {
-        if (lengths[slot] < 0)
-            return FAIL(SEEDD_ERROR_ARGUMENT, "slot %" PRId64 " has the negative length %" PRId64,
-                        slot, lengths[slot]);
-        if (__builtin_add_overflow(sum, lengths[slot], &sum))
-            return FAIL(SEEDD_ERROR_ARGUMENT,
-                        "the sum of the lengths overflows 64 bits at slot %" PRId64, slot);
-    }
-    *total = sum;
+    struct lengths_summary summary;
+    TRY(lengths_check(lengths, count, "slot", &summary));
+    *total = summary.total;
     return SEEDD_OK;
 }
 

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "client/device/device.h"
+#include "client/lengths.h"
 #include "client/options.h"
 #include "kernels/dtype.h"
 #include "proto/error.h"
@@ -36,22 +37,13 @@ static seedd_status check_input(struct draw_request *request) {
 static seedd_status check_lengths(struct draw_request *request) {
     const seedd_rows *rows = request->options.rows;
     TRY(device_check_pointer(rows->lengths, (seedd_device){SEEDD_HOST, 0}, "the array of lengths"));
-    int64_t total = 0;
-    int64_t longest = 0;
-    for (int64_t sample = 0; sample < rows->count; sample++) {
-        int64_t length = rows->lengths[sample];
-        if (length < 0)
-            return FAIL(SEEDD_ERROR_ARGUMENT, "sample %" PRId64 " has the negative length %" PRId64,
-                        sample, length);
-        if (__builtin_add_overflow(total, length, &total))
-            return FAIL(SEEDD_ERROR_ARGUMENT, "the sum of the lengths overflows 64 bits");
-        longest = length > longest ? length : longest;
-    }
-    request->longest_sample = longest;
-    if (total != request_global_shape(request)[0])
+    struct lengths_summary lengths;
+    TRY(lengths_check(rows->lengths, rows->count, "sample", &lengths));
+    request->longest_sample = lengths.longest;
+    if (lengths.total != request_global_shape(request)[0])
         return FAIL(SEEDD_ERROR_ARGUMENT,
                     "the lengths add up to %" PRId64 ", but the first axis has %" PRId64 " entries",
-                    total, request_global_shape(request)[0]);
+                    lengths.total, request_global_shape(request)[0]);
     return SEEDD_OK;
 }
 
