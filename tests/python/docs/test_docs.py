@@ -18,7 +18,6 @@ from manual import ROOT
 import seedd
 
 BUILD = Path(os.environ["SEEDD_BUILD"]).resolve()
-PROGRAMS = BUILD / "client/python/seedd"
 CUDA_HEADERS = Path("/usr/local/cuda/include")
 RANKS = 8  # the examples' mesh is dp 4 by tp 2
 
@@ -45,17 +44,25 @@ def on_all_ranks(function):
         list(pool.map(function, range(RANKS)))
 
 
+@pytest.fixture(scope="module")
+def prefix(tmp_path_factory):
+    """Where the build is installed."""
+    root = tmp_path_factory.mktemp("installed")
+    shell(f"meson install -C {BUILD} --no-rebuild --quiet --destdir {root}")
+    [header] = root.rglob("seedd.h")
+    return header.parents[1]
+
+
 @pytest.fixture(autouse=True)
-def workplace(tmp_path, monkeypatch, job_name):
-    """An empty folder, in which the build's programs and library look installed."""
-    includes = " ".join(f"-I{ROOT}/{part}/include" for part in ("client", "kernels", "proto"))
-    (tmp_path / "seedd.pc").write_text(
-        "Name: seedd\nDescription: The build\nVersion: 0\n"
-        f"Cflags: {includes}\nLibs: -L{BUILD}/client -Wl,-rpath,{BUILD}/client -lseedd\n"
-    )
+def workplace(prefix, tmp_path, monkeypatch, job_name):
+    """An empty folder, from which the tools find what is installed."""
+    [library] = prefix.rglob("libseedd.so")
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setenv("PKG_CONFIG_PATH", str(tmp_path), prepend=os.pathsep)
-    monkeypatch.setenv("PATH", str(PROGRAMS), prepend=os.pathsep)
+    monkeypatch.setenv("PATH", str(prefix / "bin"), prepend=os.pathsep)
+    monkeypatch.setenv("CPATH", str(prefix / "include"))
+    monkeypatch.setenv("CMAKE_PREFIX_PATH", str(prefix))
+    for variable in ("LIBRARY_PATH", "LD_LIBRARY_PATH"):
+        monkeypatch.setenv(variable, str(library.parent), prepend=os.pathsep)
     monkeypatch.setenv("SEEDD_JOB", job_name)
 
 
@@ -104,7 +111,7 @@ def test_python(example):
 def test_c(example):
     Path("fragment.c").write_text(f'#line {example.line} "{example.page}"\n{example.code}')
     source = "fragment.c" if "main(" in example.code else Path(__file__).with_name("prelude.c")
-    cc = f"cc -std=c11 -Wall -Wno-unused -Werror -I. $(pkg-config --cflags seedd) {source}"
+    cc = f"cc -std=c11 -Wall -Wno-unused -Werror -I. {source}"
     if re.search(r"cuda[A-Z_]|SEEDD_CUDA", example.code):
         if not CUDA_HEADERS.exists():
             pytest.skip("no CUDA Toolkit")
@@ -113,7 +120,7 @@ def test_c(example):
         lender = ROOT / "client/examples/mpi"
         shell(f"{cc} -fsyntax-only -DWITH_MPI -I{lender} $(pkg-config --cflags ompi-c)")
     else:
-        shell(f"{cc} $(pkg-config --libs seedd) -o example")
+        shell(f"{cc} -lseedd -o example")
         on_all_ranks(lambda rank: shell("./example", RANK=str(rank), WORLD_SIZE=str(RANKS)))
 
 
