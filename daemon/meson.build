@@ -16,6 +16,7 @@ daemon_sources = files(
   'cluster/ballot.c',
   'cluster/call.c',
   'cluster/key.c',
+  'cluster/latest.c',
   'cluster/marks.c',
   'cluster/pieces.c',
   'cluster/recall.c',

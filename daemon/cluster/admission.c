@@ -7,6 +7,7 @@
 
 #include "daemon/cluster/ballot.h"
 #include "daemon/cluster/cluster.h"
+#include "daemon/cluster/latest.h"
 #include "daemon/jobs/history.h"
 #include "daemon/jobs/join.h"
 #include "proto/error.h"
@@ -59,6 +60,7 @@ static void accept_verdict(struct admission *admission, const Wire__Run *agreed)
         return;
     }
     admission_free(admission);
+    latest_withdraw(span->uid, run->record->plan->name);
     span_follow(span);
     span->published_seed = agreed->plan->seed;
     if (run->record->state == WIRE__RUN_STATE__RUN_JOINING) {
@@ -122,9 +124,10 @@ static void write_verdict(struct admission *admission, const struct ballot *ball
     struct key entries = key_of(admission, "nodes/");
     struct key verdict = key_of(admission, "verdict");
     struct key roster = key_of(admission, "roster");
-    struct key latest = span_latest_key(span->uid, span->run->record->plan->name);
+    struct latest_keys latest = latest_keys(span->uid, span->run->record->plan->name);
     struct transaction judging = {
-        .guards = {{admission->door.text, admission->opened_at}, {entries.text, revision}},
+        .guards = {{.key = admission->door.text, .revision = admission->opened_at},
+                   {.key = entries.text, .revision = revision}},
         .changes = {{.key = admission->door.text},
                     {.key = verdict.text, .value = &ballot->verdict.base, .lease = lease}},
         .read = verdict.text,
@@ -132,8 +135,7 @@ static void write_verdict(struct admission *admission, const struct ballot *ball
     if (ballot->verdict.run) {
         judging.changes[2] =
             (struct change){.key = roster.text, .value = &ballot->roster.base, .lease = lease};
-        judging.changes[3] = (struct change){
-            .key = latest.text, .value = &ballot->verdict.run->base, .lease = lease};
+        judging.changes[3] = latest_change(&latest, ballot->verdict.run);
     }
     kv_transact(&admission->judging, &judging, on_judged, admission);
 }
@@ -196,12 +198,13 @@ static void on_entered(void *context, const struct snapshot *own_entry) {
 
 static void enter(struct admission *admission) {
     struct key key = span_entry_key(admission->span);
-    struct transaction entering = {.guards = {{admission->door.text, admission->opened_at}},
-                                   .changes = {{.key = key.text,
-                                                .value = &admission->entrant->base,
-                                                .lease = admission->span->node_lease}},
-                                   .read = key.text,
-                                   .type = &cluster__entrant__descriptor};
+    struct transaction entering = {
+        .guards = {{.key = admission->door.text, .revision = admission->opened_at}},
+        .changes = {{.key = key.text,
+                     .value = &admission->entrant->base,
+                     .lease = admission->span->node_lease}},
+        .read = key.text,
+        .type = &cluster__entrant__descriptor};
     kv_transact(&admission->entering, &entering, on_entered, admission);
 }
 
@@ -227,7 +230,7 @@ static void knock(struct admission *admission) {
     }
     Cluster__Attempt attempt = CLUSTER__ATTEMPT__INIT;
     attempt.id = admission->candidate;
-    struct transaction knocking = {.guards = {{admission->door.text, 0}},
+    struct transaction knocking = {.guards = {{.key = admission->door.text, .revision = 0}},
                                    .changes = {{.key = admission->door.text,
                                                 .value = &attempt.base,
                                                 .lease = admission->span->node_lease}},
@@ -273,7 +276,6 @@ seedd_status cluster_join(struct run *run, bool changed) {
 seedd_status admission_alone(struct run *run) {
     Wire__Span alone = WIRE__SPAN__INIT;
     TRY(span_draw_id(&alone.id));
-    alone.agreed_us = ballot_time();
     if (!(run->record->span = message_copy(&alone.base)))
         return SEEDD_ERROR_MEMORY;
     TRY(history_save_run(run->record));

@@ -1,7 +1,6 @@
 #include "daemon/cluster/ballot.h"
 
 #include <stdlib.h>
-#include <time.h>
 
 #include "daemon/jobs/join.h"
 #include "daemon/jobs/verdict.h"
@@ -76,12 +75,6 @@ enum turnout ballot_turnout(const struct snapshot *entries) {
     if (sum.ranks >= (size_t)sum.most)
         return TURNOUT_FULL;
     return sum.ranks >= (size_t)sum.fewest ? TURNOUT_FULL_FOR_SOME : TURNOUT_LOW;
-}
-
-int64_t ballot_time(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_REALTIME, &now);
-    return now.tv_sec * 1000000 + now.tv_nsec / 1000;
 }
 
 static int by_rank(const void *left, const void *right) {
@@ -165,7 +158,7 @@ seedd_status ballot_count(const struct snapshot *entries, const struct span *spa
     }
     ballot->plan.token = span->run->record->plan->shared_token;
     ballot->span.id = span->id;
-    ballot->span.agreed_us = ballot_time();
+    ballot->span.published = true;
     ballot->run.plan = &ballot->plan;
     ballot->run.span = &ballot->span;
     ballot->run.started = span->run->record->started;

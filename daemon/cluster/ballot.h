@@ -33,6 +33,3 @@ enum turnout ballot_turnout(const struct snapshot *entries);
 seedd_status ballot_count(const struct snapshot *entries, const struct span *span,
                           struct ballot *ballot);
 void ballot_release(struct ballot *ballot);
-
-/* For Span.agreed_us. */
-int64_t ballot_time(void);

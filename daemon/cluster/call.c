@@ -4,7 +4,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "daemon/cluster/cluster.h"
 #include "daemon/cluster/pieces.h"
 #include "daemon/jobs/gather.h"
 #include "daemon/jobs/verdict.h"
@@ -30,7 +29,7 @@ struct call {
     struct upload upload;
     bool deadline_passed, decided;
     Cluster__Outcome *outcome; /* while its bytes are fetched */
-    struct task *sending, *outcome_mirror, *arrivals_mirror, *judging, *grace;
+    struct task *sending, *outcome_mirror, *arrivals_mirror, *judging, *blaming, *grace;
 };
 
 static struct key key_at(const struct call *call, uint64_t serial, const char *name) {
@@ -75,27 +74,31 @@ static void on_outcome(void *context, const struct snapshot *read) {
                     deliver, call);
 }
 
-/* Without a slot, nobody waits to hear whether this was the first. */
-static void propose(struct call *call, struct task **slot, const Cluster__Outcome *outcome) {
+/* Without a slot, nobody waits to hear whether this was the first. An outcome that rests on
+ * `news` is written only while that stands, since this node's copy may be behind. */
+static void propose(struct call *call, struct task **slot, const Cluster__Outcome *outcome,
+                    const struct entry *news) {
     struct key key = key_of(call, "outcome");
     struct key oldest = key_at(call, 0, "outcome");
     struct key newest = key_of(call, "");
     struct transaction proposing = {
-        .guards = {{key.text, 0}},
+        .guards = {{.key = key.text, .revision = 0}},
         .changes = {{.key = key.text, .value = &outcome->base, .lease = (int64_t)call->span->id}},
         .read = key.text,
         .type = &cluster__outcome__descriptor};
+    if (news)
+        proposing.guards[1] = (struct guard){.key = news->key, .revision = news->revision};
     if (outcome->code == SEEDD_OK)
         proposing.changes[1] = (struct change){.key = oldest.text, .until = newest.text};
     kv_transact(slot, &proposing, slot ? on_outcome : NULL, call);
 }
 
 static void propose_failure(struct call *call, struct task **slot, uint32_t code,
-                            const char *message) {
+                            const char *message, const struct entry *news) {
     Cluster__Outcome outcome = CLUSTER__OUTCOME__INIT;
     outcome.code = code;
     outcome.message = (char *)message;
-    propose(call, slot, &outcome);
+    propose(call, slot, &outcome, news);
 }
 
 static void mark_present(bool *present, int32_t size, const Cluster__Piece *piece) {
@@ -146,7 +149,7 @@ static seedd_status judge(struct call *call, const struct snapshot *arrivals) {
     if (status == SEEDD_OK)
         status = pieces_merge(&all, &outcome.pieces, &outcome.n_pieces);
     if (status == SEEDD_OK)
-        propose(call, &call->judging, &outcome);
+        propose(call, &call->judging, &outcome, NULL);
     free(outcome.pieces);
     free(all.list);
     return status;
@@ -156,7 +159,7 @@ static void on_arrivals(void *context, const struct snapshot *arrivals) {
     struct call *call = context;
     seedd_status status = call->decided ? SEEDD_OK : judge(call, arrivals);
     if (status != SEEDD_OK)
-        propose_failure(call, &call->judging, status, seedd_error_message());
+        propose_failure(call, &call->judging, status, seedd_error_message(), NULL);
 }
 
 static void send_own(void *context);
@@ -204,10 +207,11 @@ seedd_status call_arrive(struct call *call, int32_t position, const struct part 
 }
 
 static void check_peers(struct call *call) {
-    seedd_status status = cluster_check_group(call->opener, call->axes, true);
+    const struct entry *news = NULL;
+    seedd_status status = span_check_group(call->opener, call->axes, true, &news);
     /* A rank may have left because the call has succeeded; the outcome's guard knows. */
     if (status != SEEDD_OK && !call->decided && !call->judging)
-        propose_failure(call, &call->judging, status, seedd_error_message());
+        propose_failure(call, &call->blaming, status, seedd_error_message(), news);
 }
 
 void calls_on_news(struct span *span) {
@@ -263,9 +267,9 @@ void call_hurry(struct call *call) {
 
 void call_close(struct call *call, const Wire__Reply *failure) {
     if (failure && !call->decided)
-        propose_failure(call, NULL, failure->code, failure->message);
+        propose_failure(call, NULL, failure->code, failure->message, NULL);
     struct task **tasks[] = {&call->sending, &call->outcome_mirror, &call->arrivals_mirror,
-                             &call->judging, &call->grace};
+                             &call->judging, &call->blaming,        &call->grace};
     for (size_t at = 0; at < sizeof tasks / sizeof *tasks; at++)
         kv_cancel(tasks[at]);
     LIST_REMOVE(call, of_span);

@@ -21,6 +21,5 @@ void cluster_on_rank_change(struct run *run);
 /* Takes the run's ranks out of the cluster: it has ended, or is no longer whole. */
 void cluster_release(struct run *run);
 
-/* Fails if the rank's group has a rank on another node that is dead or lost, or, with `or_left`,
- * one that has closed its job. */
-seedd_status cluster_check_group(const struct rank *rank, uint32_t axes, bool or_left);
+/* Fails if the rank's group has a rank on another node that is dead or lost. */
+seedd_status cluster_check_group(const struct rank *rank, uint32_t axes);

@@ -32,26 +32,30 @@ struct snapshot {
     int64_t revision;
     struct entry *entries; /* ordered by key */
     size_t count;
-    bool applied; /* the transaction's guards held */
-    bool damaged; /* a value was left out, because it was not of the expected type */
+    int64_t total; /* of the keys that a transaction read */
+    bool applied;  /* the transaction's guards held */
+    bool damaged;  /* a value was left out, because it was not of the expected type */
 };
 
 /* The snapshot is valid until the callback returns, and a mirror's while the mirror lasts. */
 typedef void kv_reader(void *context, const struct snapshot *snapshot);
 typedef void kv_notice(void *context);
 
-/* A key must have been last changed at `revision`, where 0 means absent. In a folder, no key may
- * have been written after it. */
+/* A key must have been last changed at `revision`, where 0 means absent. In a folder, or with
+ * `or_older`, no key may have been written after it. */
 struct guard {
     const char *key;
     int64_t revision;
+    bool or_older;
 };
 
 struct change {
     const char *key;
     const ProtobufCMessage *value; /* NULL deletes */
     int64_t lease;                 /* the key goes with it; 0 for never */
+    const char *kept_by;           /* a folder: if that has keys, this one gets no lease */
     bool if_absent;
+    bool keep;         /* changes only this: the key, if it is there, no longer goes with a lease */
     const char *until; /* deletes the keys from `key` to just before this */
 };
 
@@ -60,6 +64,7 @@ struct transaction {
     struct change changes[KV_MOST_CHANGES]; /* they end at the first without a key */
     const char *read;                       /* afterwards, whether or not the guards held */
     const ProtobufCMessageDescriptor *type; /* of what is read */
+    bool count_only;                        /* what is read gives only `total` */
     uint64_t delay_ms;
 };
 

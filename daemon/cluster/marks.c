@@ -7,9 +7,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "daemon/cluster/latest.h"
 #include "daemon/cluster/recall.h"
 #include "daemon/cluster/span.h"
-#include "daemon/jobs/history.h"
 #include "proto/error.h"
 #include "proto/message.h"
 #include "proto/text.h"
@@ -17,8 +17,9 @@
 struct trip {
     struct mark_call *call;
     struct task *request, *deadline, *hold;
-    uint64_t lease; /* of its recall; 0 until it needs one */
-    size_t raised;  /* how many of the call's marks are high enough */
+    uint64_t lease;   /* of its recall; 0 until it needs one */
+    int64_t asked_at; /* the revision at which a forget read the latest run */
+    size_t raised;    /* how many of the call's marks are high enough */
 };
 
 static struct mark_call *end(struct trip *trip) {
@@ -42,12 +43,13 @@ static void give_up(void *context) {
     finish(trip, kv_blame(what.bytes));
 }
 
-static void send_request(struct trip *trip, const struct transaction *transaction,
-                         kv_reader *done) {
+typedef void trip_sender(struct trip *trip, struct transaction *transaction, kv_reader *done);
+
+static void send_request(struct trip *trip, struct transaction *transaction, kv_reader *done) {
     kv_transact(&trip->request, transaction, done, trip);
 }
 
-/* Adds a recall of the job's blocks to a transaction of one change. */
+/* Adds a recall of the job's blocks to a transaction of two changes. */
 static void send_with_recall(struct trip *trip, struct transaction *transaction, kv_reader *done) {
     if (!trip->lease) {
         if (span_draw_id(&trip->lease) != SEEDD_OK) {
@@ -58,7 +60,7 @@ static void send_with_recall(struct trip *trip, struct transaction *transaction,
     }
     static const Wire__Empty empty = WIRE__EMPTY__INIT;
     struct key key = recall_key(trip->call->uid, trip->call->job);
-    transaction->changes[1] =
+    transaction->changes[2] =
         (struct change){.key = key.text, .value = &empty.base, .lease = (int64_t)trip->lease};
     send_request(trip, transaction, done);
 }
@@ -67,7 +69,7 @@ static void restart_clock(struct trip *trip) {
     kv_after(&trip->deadline, config.etcd.lost_seconds * 1000, give_up, trip);
 }
 
-static void begin(struct mark_call *call, const struct transaction *transaction, kv_reader *done) {
+static void begin(struct mark_call *call, struct transaction *transaction, kv_reader *done) {
     struct trip *trip = calloc(1, sizeof *trip);
     if (!trip) {
         call->done(call, FAIL(SEEDD_ERROR_MEMORY, "the daemon has no memory for a lease"));
@@ -99,10 +101,23 @@ static seedd_status check_sound(const struct trip *trip, const struct snapshot *
     return SEEDD_OK;
 }
 
-static void on_reserved(void *trip, const struct snapshot *read);
+/* Moves the mark that was `read`. With its first mark, the job's latest run stops expiring. */
+static void send_move(struct trip *trip, const struct snapshot *read, const Wire__Mark *mark,
+                      trip_sender *send, kv_reader *done) {
+    struct key key = mark_key(trip->call, mark->lease);
+    struct latest_keys latest = latest_keys(trip->call->uid, trip->call->job);
+    struct transaction moving = {
+        .guards = {{.key = key.text, .revision = read->count ? read->entries[0].revision : 0}},
+        .changes = {{.key = key.text, .value = &mark->base},
+                    {.key = latest.record.text, .keep = true}},
+        .read = key.text,
+        .type = &wire__mark__descriptor};
+    send(trip, &moving, done);
+}
 
-static void on_mark(void *context, const struct snapshot *read) {
-    struct trip *trip = context;
+static void on_reserved(void *context, const struct snapshot *read);
+
+static void take_block(struct trip *trip, const struct snapshot *read) {
     struct mark_call *call = trip->call;
     const Wire__Mark *old = snapshot_first(read);
     seedd_status status = check_sound(trip, read);
@@ -115,21 +130,41 @@ static void on_mark(void *context, const struct snapshot *read) {
     Wire__Mark mark = WIRE__MARK__INIT;
     mark.lease = (char *)call->lease;
     mark.end = call->end;
-    struct key key = mark_key(call, call->lease);
-    struct transaction moving = {.guards = {{key.text, old ? read->entries[0].revision : 0}},
-                                 .changes = {{.key = key.text, .value = &mark.base}},
-                                 .read = key.text,
-                                 .type = &wire__mark__descriptor};
-    send_request(trip, &moving, on_reserved);
+    send_move(trip, read, &mark, send_request, on_reserved);
 }
 
-static void on_reserved(void *trip, const struct snapshot *read) {
-    if (!read->applied) {
-        on_mark(trip, read);
+static void on_reserved(void *context, const struct snapshot *read) {
+    struct trip *trip = context;
+    if (read->applied)
+        finish(trip, recall_follow(trip->call, read->revision));
+    else
+        take_block(trip, read);
+}
+
+static seedd_status check_name_count(const struct trip *trip, int64_t count) {
+    if (count > LIMIT_LEASE_NAMES)
+        return FAIL(SEEDD_ERROR_LIMIT, "job \"%s\" can have at most %d lease names for a seed",
+                    trip->call->job, LIMIT_LEASE_NAMES);
+    return SEEDD_OK;
+}
+
+static void on_names_counted(void *trip, const struct snapshot *names) {
+    seedd_status status = check_name_count(trip, names->total + 1);
+    if (status == SEEDD_OK)
+        take_block(trip, &(struct snapshot){0});
+    else
+        finish(trip, status);
+}
+
+static void on_mark(void *context, const struct snapshot *read) {
+    struct trip *trip = context;
+    if (read->total) {
+        take_block(trip, read);
         return;
     }
-    recall_follow(((struct trip *)trip)->call, read->revision);
-    finish(trip, SEEDD_OK);
+    struct key names = mark_key(trip->call, "");
+    send_request(trip, &(struct transaction){.read = names.text, .count_only = true},
+                 on_names_counted);
 }
 
 static void reserve(struct mark_call *call) {
@@ -142,9 +177,7 @@ static int by_name(const void *left, const void *right) {
 
 static seedd_status list_marks(const struct trip *trip, const struct snapshot *read) {
     TRY(check_sound(trip, read));
-    if (read->count > LIMIT_LEASE_NAMES)
-        return FAIL(SEEDD_ERROR_LIMIT, "job \"%s\" has more than %d lease names", trip->call->job,
-                    LIMIT_LEASE_NAMES);
+    TRY(check_name_count(trip, read->total));
     Wire__Marks marks = WIRE__MARKS__INIT;
     if (!(marks.marks = calloc(read->count + 1, sizeof(Wire__Mark *))))
         return FAIL(SEEDD_ERROR_MEMORY, "the daemon has no memory to list lease marks");
@@ -176,16 +209,14 @@ static void on_raising(void *context, const struct snapshot *read) {
         return;
     }
     const Wire__Mark *mark = wanted->marks[trip->raised];
-    struct key key = mark_key(trip->call, mark->lease);
-    struct transaction raising = {.read = key.text, .type = &wire__mark__descriptor};
-    if (is_high) {
-        restart_clock(trip);
-        send_request(trip, &raising, on_raising);
+    if (!is_high) {
+        send_move(trip, read, mark, send_with_recall, on_raising);
         return;
     }
-    raising.guards[0] = (struct guard){key.text, old ? read->entries[0].revision : 0};
-    raising.changes[0] = (struct change){.key = key.text, .value = &mark->base};
-    send_with_recall(trip, &raising, on_raising);
+    struct key key = mark_key(trip->call, mark->lease);
+    restart_clock(trip);
+    send_request(trip, &(struct transaction){.read = key.text, .type = &wire__mark__descriptor},
+                 on_raising);
 }
 
 static void raise_marks(struct mark_call *call) {
@@ -209,18 +240,19 @@ static void on_live_nodes(void *context, const struct snapshot *read) {
                           trip->call->job));
         return;
     }
-    struct key key = key_of_job(trip->call->uid, "marks", trip->call->job);
-    key_append(&key, "/");
-    /* The guard keeps a try that arrives late from dropping marks newer than the request. */
-    send_with_recall(trip,
-                     &(struct transaction){.guards = {{key.text, read->revision}},
-                                           .changes = {{.key = key.text}}},
-                     on_forgotten);
+    struct latest_keys keys = latest_keys(trip->call->uid, trip->call->job);
+    /* The guards keep a try that arrives late from dropping what is newer than the request. */
+    struct transaction forgetting = {
+        .guards = {{.key = keys.marks.text, .revision = read->revision},
+                   {.key = keys.record.text, .revision = trip->asked_at, .or_older = true}},
+        .changes = {{.key = keys.marks.text}, {.key = keys.record.text}}};
+    send_with_recall(trip, &forgetting, on_forgotten);
 }
 
 static void on_forgetting(void *context, const struct snapshot *read) {
     struct trip *trip = context;
     const Wire__Run *latest = snapshot_first(read);
+    trip->asked_at = read->revision;
     struct key key =
         key_in_run(trip->call->uid, latest && latest->span ? latest->span->id : 0, "nodes/");
     send_request(trip,
@@ -229,7 +261,7 @@ static void on_forgetting(void *context, const struct snapshot *read) {
 }
 
 static void begin_at_latest(struct mark_call *call, kv_reader *done) {
-    struct key key = span_latest_key(call->uid, call->job);
+    struct key key = latest_keys(call->uid, call->job).record;
     begin(call, &(struct transaction){.read = key.text, .type = &wire__run__descriptor}, done);
 }
 
@@ -237,23 +269,21 @@ static void forget(struct mark_call *call) {
     begin_at_latest(call, on_forgetting);
 }
 
-/* This node may have a newer run, which the cluster has yet to hear of. */
+/* This node's history is no help: another node may have had a later run. */
 static void on_latest(void *context, const struct snapshot *read) {
     struct trip *trip = context;
     struct mark_call *call = trip->call;
-    const Wire__Run *latest = snapshot_first(read);
-    Wire__Run *own = NULL;
-    seedd_status status = history_find_name(call->uid, call->job, 0, &own);
-    bool is_newer = span_supersedes(latest, own);
-    message_free(own);
-    if (status != SEEDD_OK || is_newer) {
-        call->seed = is_newer ? latest->plan->seed : 0;
-        call->spans_nodes = true;
-        recall_follow(call, read->revision);
-        finish(trip, status);
+    const Wire__Run *latest = latest_choose(call->uid, call->job, snapshot_first(read),
+                                            span_find_live(call->uid, call->job));
+    if (!latest) {
+        finish(trip, FAIL(SEEDD_ERROR_NOT_FOUND,
+                          "etcd knows no run of job \"%s\", so there is no seed to lease from: "
+                          "start the job first",
+                          call->job));
         return;
     }
-    database_marks.find_seed(end(trip));
+    call->seed = latest->plan->seed;
+    finish(trip, recall_follow(call, read->revision));
 }
 
 static void find_seed(struct mark_call *call) {

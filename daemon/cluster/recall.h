@@ -5,8 +5,8 @@
 #include "daemon/cluster/key.h"
 #include "daemon/jobs/marks.h"
 
-/* For a call whose answer was true at `revision`. */
-void recall_follow(const struct mark_call *call, int64_t revision);
+/* For a call whose answer was true at `revision`. If it fails, the answer must not be used. */
+seedd_status recall_follow(const struct mark_call *call, int64_t revision);
 
 /* Writing this key takes back the job's blocks on every node. */
 struct key recall_key(uid_t uid, const char *job);

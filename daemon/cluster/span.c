@@ -6,7 +6,9 @@
 #include "daemon/cluster/admission.h"
 #include "daemon/cluster/call.h"
 #include "daemon/cluster/cluster.h"
+#include "daemon/cluster/latest.h"
 #include "daemon/cluster/survey.h"
+#include "daemon/jobs/history.h"
 #include "daemon/jobs/join.h"
 #include "daemon/jobs/verdict.h"
 #include "daemon/log.h"
@@ -52,19 +54,6 @@ struct key span_entry_key(const struct span *span) {
     struct key key = key_in_run(span->uid, span->id, "nodes/%07d/", span->first);
     key_append_name(&key, config.node);
     return key;
-}
-
-struct key span_latest_key(uid_t uid, const char *job) {
-    return key_of_job(uid, "latest", job);
-}
-
-bool span_supersedes(const Wire__Run *latest, const Wire__Run *own) {
-    if (!latest || !latest->plan || !latest->span)
-        return false;
-    if (!own)
-        return true;
-    return own->span ? latest->span->agreed_us > own->span->agreed_us
-                     : latest->started > own->started;
 }
 
 static struct key news_key(const struct span *span, int32_t first) {
@@ -123,14 +112,42 @@ void span_hold_node(struct span *span) {
 
 static void publish(void *context) {
     struct span *span = context;
-    const Wire__Run *record = span->run->record;
-    struct key key = span_latest_key(span->uid, record->plan->name);
-    span->published_seed = record->plan->seed;
-    kv_transact(
-        &span->publishing,
-        &(struct transaction){
-            .changes = {{.key = key.text, .value = &record->base, .lease = (int64_t)span->id}}},
-        NULL, NULL);
+    span->published_seed = span->run->record->plan->seed;
+    latest_publish(span->uid, span->run->record);
+}
+
+/* For a run that ended before the store heard of it, perhaps even before the nodes had met. */
+static void publish_ended(const struct span *span) {
+    Wire__Span nodes = WIRE__SPAN__INIT;
+    Wire__Run record = *span->run->record;
+    record.span = &nodes;
+    nodes.id = span->id;
+    if (nodes.id || span_draw_id(&nodes.id) == SEEDD_OK)
+        latest_publish(span->uid, &record);
+}
+
+void span_on_published(uint64_t id) {
+    struct span *span;
+    LIST_FOREACH(span, &spans, all) {
+        Wire__Run *record = span->run->record;
+        if (span->id != id || !record->span || record->span->published)
+            continue;
+        record->span->published = true;
+        /* Or a restarted daemon would take the place back from a later run. */
+        history_save_run(record);
+    }
+}
+
+const Wire__Run *span_find_live(uid_t uid, const char *job) {
+    const Wire__Run *newest = NULL;
+    const struct span *span;
+    LIST_FOREACH(span, &spans, all) {
+        const Wire__Run *record = span->run->record;
+        if (span->uid == uid && record->number > (newest ? newest->number : 0) &&
+            strcmp(record->plan->name, job) == 0)
+            newest = record;
+    }
+    return newest;
 }
 
 void span_hold_run(struct span *span) {
@@ -178,8 +195,8 @@ static void accuse(void *context, const struct snapshot *read) {
     struct key key = news_key(span, span->neighbour);
     /* If a guard fails, a mirror is about to say why. */
     struct transaction accusing = {
-        .guards = {{entries.text, span->neighbour_absent_at},
-                   {key.text, known ? known->revision : 0}},
+        .guards = {{.key = entries.text, .revision = span->neighbour_absent_at},
+                   {.key = key.text, .revision = known ? known->revision : 0}},
         .changes = {{.key = key.text, .value = &news.base, .lease = (int64_t)span->id}}};
     kv_transact(&span->accusing, &accusing, NULL, NULL);
 }
@@ -300,6 +317,9 @@ void cluster_release(struct run *run) {
     if (!span)
         return;
     bool has_ended = run->record->number && run->record->ended;
+    if (has_ended && run->record->state != WIRE__RUN_STATE__RUN_FAILED &&
+        !(run->record->span && run->record->span->published))
+        publish_ended(span);
     if (has_ended && span->news_mirror) {
         tell(span, true, NEWS_DELAY_MS);
         survey_leave_reports(span);
@@ -308,9 +328,9 @@ void cluster_release(struct run *run) {
     }
     if (span->admission)
         admission_free(span->admission);
-    struct task **tasks[] = {&span->node_hold,        &span->run_hold,     &span->news_mirror,
-                             &span->neighbour_mirror, &span->telling,      &span->accusing,
-                             &span->answering[0],     &span->answering[1], &span->publishing};
+    struct task **tasks[] = {&span->node_hold,        &span->run_hold,    &span->news_mirror,
+                             &span->neighbour_mirror, &span->telling,     &span->accusing,
+                             &span->answering[0],     &span->answering[1]};
     for (size_t at = 0; at < sizeof tasks / sizeof *tasks; at++)
         kv_cancel(tasks[at]);
     LIST_REMOVE(span, all);
@@ -318,29 +338,39 @@ void cluster_release(struct run *run) {
     run->span = NULL;
 }
 
-seedd_status cluster_check_group(const struct rank *rank, uint32_t axes, bool or_left) {
+seedd_status span_check_group(const struct rank *rank, uint32_t axes, bool or_left,
+                              const struct entry **source) {
     const struct span *span = rank->run->span;
     const Wire__Plan *plan = rank->run->record->plan;
     int32_t leader = plan_group_member(plan, axes, rank->number, 0);
     seedd_status status = SEEDD_OK;
     for (size_t at = 0; span && span->news && at < span->news->count; at++) {
-        const Cluster__News *news = span->news->entries[at].value;
+        const struct entry *entry = &span->news->entries[at];
+        const Cluster__News *news = entry->value;
         if (news->first == span->first)
             continue;
         for (size_t lost = 0; lost < news->n_lost; lost++) {
-            if (plan_group_member(plan, axes, news->lost[lost], 0) == leader)
-                return verdict_on_lost_node(plan, news->node, news->lost, news->n_lost);
+            if (plan_group_member(plan, axes, news->lost[lost], 0) != leader)
+                continue;
+            *source = entry;
+            return verdict_on_lost_node(plan, news->node, news->lost, news->n_lost);
         }
         for (size_t next = 0; next < news->n_gone; next++) {
             const Wire__Rank *gone = news->gone[next];
-            if (plan_group_member(plan, axes, gone->rank, 0) != leader)
+            bool died = gone->state == WIRE__RANK_STATE__RANK_DEAD;
+            if (plan_group_member(plan, axes, gone->rank, 0) != leader ||
+                !(died || (or_left && status == SEEDD_OK)))
                 continue;
+            *source = entry;
+            status = verdict_on_gone(plan, gone, news->node);
             /* Others often leave because one has died, so that one is the cause. */
-            if (gone->state == WIRE__RANK_STATE__RANK_DEAD)
-                return verdict_on_gone(plan, gone, news->node);
-            if (or_left && status == SEEDD_OK)
-                status = verdict_on_gone(plan, gone, news->node);
+            if (died)
+                return status;
         }
     }
     return status;
+}
+
+seedd_status cluster_check_group(const struct rank *rank, uint32_t axes) {
+    return span_check_group(rank, axes, false, &(const struct entry *){NULL});
 }

@@ -27,7 +27,7 @@ struct span {
     int64_t answered;            /* the revision of the news that it has seen */
     uint64_t published_seed;
     struct task *node_hold, *run_hold, *news_mirror, *neighbour_mirror;
-    struct task *telling, *accusing, *publishing;
+    struct task *telling, *accusing;
     struct task *answering[2]; /* with ranks, and with traces */
 };
 
@@ -47,11 +47,16 @@ void span_follow(struct span *span);
 
 struct key span_entry_key(const struct span *span);
 
-/* The record of the job's latest run, for nodes that have none of its ranks. */
-struct key span_latest_key(uid_t uid, const char *job);
+/* The job's newest run that has started on this node and not ended, or NULL. */
+const Wire__Run *span_find_live(uid_t uid, const char *job);
 
-/* Whether that record is of a later run than this node's newest. Either may be NULL. */
-bool span_supersedes(const Wire__Run *latest, const Wire__Run *own);
+/* The run has had its turn as its job's latest. */
+void span_on_published(uint64_t id);
+
+/* As cluster_check_group; with `or_left`, it also fails for a rank that has closed its job. A
+ * failure sets `*source` to the news that it rests on. */
+seedd_status span_check_group(const struct rank *rank, uint32_t axes, bool or_left,
+                              const struct entry **source);
 
 /* Publishes the seed that a run of the job has taken from saved state. */
 void span_note_seed(uid_t uid, const char *job, uint64_t seed);

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "daemon/cluster/latest.h"
 #include "daemon/cluster/tally.h"
 #include "daemon/jobs/history.h"
 #include "daemon/jobs/report.h"
@@ -157,10 +158,19 @@ static void ask_nodes(struct survey *survey) {
     kv_mirror(&survey->roster_mirror, key.text, &cluster__roster__descriptor, on_roster, survey);
 }
 
+/* A join that failed has no place in the store's order of runs, so there the clocks must do. */
+static bool is_later(const Wire__Run *latest, const Wire__Run *own) {
+    if (!latest || !latest->plan || !latest->span)
+        return false;
+    if (!own)
+        return true;
+    return own->span ? latest->span->id != own->span->id : latest->started > own->started;
+}
+
 static void on_latest(void *context, const struct snapshot *read) {
     struct survey *survey = context;
     const Wire__Run *latest = snapshot_first(read);
-    if (span_supersedes(latest, survey->record)) {
+    if (is_later(latest, survey->record)) {
         message_free(survey->record);
         if ((survey->record = message_copy(&latest->base)))
             survey->record->number = 0;
@@ -203,12 +213,13 @@ seedd_status survey_request(struct peer *peer, const Wire__Show *show, bool trac
         return SEEDD_ERROR_MEMORY;
     }
     kv_after(&survey->deadline, KV_GRACE_MS, finish, survey);
-    struct key key = span_latest_key(peer->user->uid, may_be_elsewhere ? show->name : "");
-    if (may_be_elsewhere)
-        kv_transact(&survey->asking,
-                    &(struct transaction){.read = key.text, .type = &wire__run__descriptor},
-                    on_latest, survey);
-    else
+    if (!may_be_elsewhere) {
         ask_nodes(survey);
+        return SEEDD_OK;
+    }
+    struct latest_keys keys = latest_keys(peer->user->uid, show->name);
+    kv_transact(&survey->asking,
+                &(struct transaction){.read = keys.record.text, .type = &wire__run__descriptor},
+                on_latest, survey);
     return SEEDD_OK;
 }

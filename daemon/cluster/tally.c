@@ -71,6 +71,15 @@ static int by_first(const void *first, const void *entry) {
            ((const Cluster__Report *)((const struct entry *)entry)->value)->first;
 }
 
+static bool is_lost(const struct sources *sources, const Cluster__Node *node) {
+    for (size_t at = 0; sources->news && node->n_ranks && at < sources->news->count; at++) {
+        const Cluster__News *news = sources->news->entries[at].value;
+        if (news->n_lost && news->first == node->ranks[0])
+            return true;
+    }
+    return false;
+}
+
 static const Cluster__Report *find_report(const struct sources *sources,
                                           const Cluster__Node *node) {
     const struct snapshot *reports = sources->reports;
@@ -79,17 +88,10 @@ static const Cluster__Report *find_report(const struct sources *sources,
     const struct entry *entry =
         bsearch(node->ranks, reports->entries, reports->count, sizeof *entry, by_first);
     const Cluster__Report *report = entry ? entry->value : NULL;
-    return report && report->answers >= (sources->asked_at ? sources->asked_at : INT64_MAX) ? report
-                                                                                            : NULL;
-}
-
-static bool is_lost(const struct sources *sources, const Cluster__Node *node) {
-    for (size_t at = 0; sources->news && node->n_ranks && at < sources->news->count; at++) {
-        const Cluster__News *news = sources->news->entries[at].value;
-        if (news->n_lost && news->first == node->ranks[0])
-            return true;
-    }
-    return false;
+    /* A node may answer before it has taken back the news of its loss, on which calls still fail.
+     */
+    int64_t least = sources->asked_at && !is_lost(sources, node) ? sources->asked_at : INT64_MAX;
+    return report && report->answers >= least ? report : NULL;
 }
 
 bool tally_is_complete(const struct sources *sources) {

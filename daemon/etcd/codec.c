@@ -76,27 +76,44 @@ json_t *encode_range(const char *key) {
 }
 
 static json_t *encode_guard(const struct guard *guard) {
-    bool folder = is_folder(guard->key);
+    bool or_older = guard->or_older || is_folder(guard->key);
     json_t *compare = with(encode_range(guard->key), "target", json_string("MOD"));
-    compare = with(compare, "result", json_string(folder ? "LESS" : "EQUAL"));
-    return with(compare, "mod_revision", encode_number(guard->revision + folder));
+    compare = with(compare, "result", json_string(or_older ? "LESS" : "EQUAL"));
+    return with(compare, "mod_revision", encode_number(guard->revision + or_older));
+}
+
+static json_t *encode_put(const struct change *change, int64_t lease) {
+    size_t size;
+    uint8_t *packed = message_pack(change->value, &size);
+    json_t *put = with(encode_range(change->key), "value", encode_bytes(packed, size));
+    free(packed);
+    return json_pack("{so}", "request_put", with(put, "lease", encode_number(lease)));
+}
+
+static json_t *encode_keeping(const char *key) {
+    return json_pack("{s{s[{so ss ss ss}] s[{s{so sb}}]}}", "request_txn", "compare", "key",
+                     encode_key(key), "target", "LEASE", "result", "GREATER", "lease", "0",
+                     "success", "request_put", "key", encode_key(key), "ignore_value", true);
 }
 
 static json_t *encode_change(const struct change *change) {
-    json_t *range = encode_range(change->key);
-    if (change->until)
-        range = with(range, "range_end", encode_key(change->until));
-    if (!change->value)
+    if (change->keep)
+        return encode_keeping(change->key);
+    if (!change->value) {
+        json_t *range = encode_range(change->key);
+        if (change->until)
+            range = with(range, "range_end", encode_key(change->until));
         return json_pack("{so}", "request_delete_range", range);
-    size_t size;
-    uint8_t *packed = message_pack(change->value, &size);
-    json_t *put = with(range, "value", encode_bytes(packed, size));
-    free(packed);
-    put = json_pack("{so}", "request_put", with(put, "lease", encode_number(change->lease)));
-    if (!change->if_absent)
+    }
+    json_t *put = encode_put(change, change->lease);
+    const char *absent = change->if_absent ? change->key : change->kept_by;
+    if (!absent)
         return put;
-    return json_pack("{s{s[o] s[o]}}", "request_txn", "compare",
-                     encode_guard(&(struct guard){change->key, 0}), "success", put);
+    json_t *choice = json_pack("{s[o] s[o]}", "compare",
+                               encode_guard(&(struct guard){.key = absent}), "success", put);
+    if (change->kept_by)
+        choice = with(choice, "failure", json_pack("[o]", encode_put(change, 0)));
+    return json_pack("{so}", "request_txn", choice);
 }
 
 json_t *encode_transaction(const struct transaction *transaction) {
@@ -109,7 +126,10 @@ json_t *encode_transaction(const struct transaction *transaction) {
     for (size_t at = 0; at < KV_MOST_CHANGES && transaction->changes[at].key; at++)
         failed |= json_array_append_new(success, encode_change(&transaction->changes[at]));
     if (transaction->read) {
-        json_t *read = json_pack("{so}", "request_range", encode_range(transaction->read));
+        json_t *range = encode_range(transaction->read);
+        if (transaction->count_only)
+            range = with(range, "count_only", json_true());
+        json_t *read = json_pack("{so}", "request_range", range);
         failed |= json_array_append(success, read);
         failed |= json_array_append_new(failure, read);
     }
@@ -191,6 +211,7 @@ void decode_range(const json_t *answer, const ProtobufCMessageDescriptor *type,
     const json_t *pairs = json_object_get(answer, "kvs");
     for (size_t at = 0; at < json_array_size(pairs); at++)
         apply(json_array_get(pairs, at), type, snapshot);
+    snapshot->total = decode_number(answer, "count");
     snapshot->revision = decode_number(json_object_get(answer, "header"), "revision");
 }
 

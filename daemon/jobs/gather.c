@@ -290,7 +290,7 @@ seedd_status gather_probe(struct rank *rank, const Wire__Probe *probe) {
             probed.loss = (char *)seedd_error_message();
         }
     }
-    if (!*probed.loss && cluster_check_group(rank, probe->axes, false) != SEEDD_OK)
+    if (!*probed.loss && cluster_check_group(rank, probe->axes) != SEEDD_OK)
         probed.loss = (char *)seedd_error_message();
     peer_reply(rank->peer, REPLY(PROBED, probed, &probed), NULL);
     return SEEDD_OK;

@@ -61,6 +61,30 @@ def test_a_node_is_cut_off_and_healed(cluster):
     cluster.lease(ranks, 1 << 50)
 
 
+def test_old_news_of_a_loss_fails_no_call(cluster):
+    to_b, to_c = cluster.proxy(), cluster.proxy()
+    a, b = cluster.node(), cluster.node([to_b.url], etcd_lost_seconds=4)
+    c = cluster.node([to_c.url], etcd_lost_seconds=600)
+    ranks = cluster.joined([a, b, c])
+
+    def unheard():
+        return [node["state"] for node in a.report("show", cluster.job).get("unheard_nodes", [])]
+
+    def is_watch_of_news(body):
+        key = json.loads(body).get("create_request", {}).get("key", "")
+        return base64.b64decode(key).endswith(b"/news/")
+
+    # b can answer for its ranks, but not renew its lease.
+    to_b.edit = lambda body: json.dumps({"ID": "none"}).encode() if b'"TTL"' in body else body
+    eventually(lambda: unheard() == ["lost"])
+    assert 'lost node "node1"' in ranks[2].send("verify()").error()
+    assert 'lost node "node1"' in ranks[:2].send("verify()").error()
+    to_c.delay_reply = is_watch_of_news
+    to_b.edit = lambda body: body
+    eventually(lambda: unheard() == ["silent"])
+    ranks.send("verify()").value()
+
+
 def test_the_opening_daemon_is_killed_during_a_join(cluster):
     a = cluster.node(etcd_lost_seconds=2)
     b, c = cluster.nodes(2)

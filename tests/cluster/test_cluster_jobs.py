@@ -106,41 +106,6 @@ def test_leases_are_disjoint_and_taken_in_blocks(cluster):
     cluster.lease(actor, 1000, source=f"seedd.open({cluster.job!r}, socket={bystander.socket!r})")
 
 
-def test_a_job_on_one_node_lends_its_seed_to_other_nodes(cluster):
-    a, b = cluster.nodes(2)
-    rank = cluster.joined([a])
-    rank.send("job.adopt_seed(99)").value()
-    cluster.lease(rank, 10)
-    # The seed is published in the background.
-    eventually(
-        lambda: any(
-            (99).to_bytes(8, "little") in value
-            for _, value in cluster.etcd.writes_since(cluster.revision)
-        )
-    )
-    actor = cluster.ranks(1)
-    cluster.lease(actor, 10, source=f"seedd.open({cluster.job!r}, socket={b.socket!r})")
-    assert {
-        key.split("/")[5] for key in cluster.etcd.stored() if f"marks/{cluster.job}" in key
-    } == {f"{99:016x}"}
-
-
-def test_a_worker_on_another_node_follows_the_job_to_a_new_seed(cluster):
-    a, b = cluster.nodes(2)
-    actor = cluster.ranks(1)
-    sample = "worker.lease('rollouts', 1).uniform_(np.zeros(1)) is None"
-    rank = cluster.joined([a], seed=1)
-    eventually(lambda: any(f"latest/{cluster.job}" in key for key in cluster.etcd.stored()))
-    actor.send(f"(worker := seedd.open({cluster.job!r}, socket={b.socket!r})) and {sample}").value()
-    assert cluster.start(rank[0], a, 0, 1, seed=2).value() == 2
-
-    def leases_from_the_new_seed():
-        actor.send(sample).value()
-        return any(f"marks/{cluster.job}/{2:016x}" in key for key in cluster.etcd.stored())
-
-    eventually(leases_from_the_new_seed)
-
-
 def test_marks_are_forgotten_only_once_the_job_has_ended_everywhere(cluster):
     a, b = cluster.nodes(2)
     rank = cluster.joined([a], seed=1)
@@ -217,7 +182,7 @@ def test_any_node_shows_and_checks_the_whole_job(cluster):
     assert "rank 3" in checked["differences"][0]["what"]
 
 
-def test_names_stay_text_and_only_marks_outlive_a_job(cluster):
+def test_names_stay_text_and_only_marks_and_their_seed_outlive_a_job(cluster):
     cluster.job = '../x/"%\n\x1b名/'
     before = cluster.etcd.stored()
     ranks = cluster.joined(cluster.nodes(2, etcd_lost_seconds=3, etcd_keep_seconds=3))
@@ -227,7 +192,7 @@ def test_names_stay_text_and_only_marks_outlive_a_job(cluster):
     ranks.send("job.close()").value()
     name = '..%2Fx%2F"%25%0A%1B名%2F'
     mark = f"seedd/1/{os.getuid()}/marks/{name}/{cluster.seed:016x}/rollouts"
-    eventually(lambda: cluster.etcd.stored() - before == {mark})
+    eventually(lambda: cluster.etcd.stored() - before == {mark, f"seedd/1/{os.getuid()}/latest/{name}"})
 
 
 @pytest.mark.skipif(os.geteuid() != 0, reason="only root can act as two users")

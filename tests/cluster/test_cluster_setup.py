@@ -1,5 +1,6 @@
 """Real launchers, TLS, and the daemon's options."""
 
+import json
 import socket
 import subprocess
 import sys
@@ -15,20 +16,49 @@ def seeds(folder):
     return [path.read_text() for path in Path(folder).glob("rank*")]
 
 
-def test_torchrun_on_two_nodes(cluster, tmp_path):
-    sockets = [node.socket for node in cluster.nodes(2)]
-    command = [sys.executable, "-m", "torch.distributed.run", "--nnodes=2", "--nproc-per-node=2"]
+def start_torchrun(cluster, program, folder, nodes, ranks_per_node):
+    command = [sys.executable, "-m", "torch.distributed.run", f"--nnodes={len(nodes)}"]
+    command += [f"--nproc-per-node={ranks_per_node}"]
     command += ["--master-addr=127.0.0.1", f"--master-port={free_ports(1)[0]}"]
     agents = [
         subprocess.Popen(
-            [*command, f"--node-rank={at}", PROGRAM, tmp_path, *sockets], env=ENVIRONMENT
+            [*command, f"--node-rank={at}", program, folder, *(node.socket for node in nodes)],
+            env=ENVIRONMENT | {"SEEDD_JOB": cluster.job, "GLOO_SOCKET_IFNAME": "lo"},
+            stdin=subprocess.PIPE,
         )
-        for at in range(2)
+        for at in range(len(nodes))
     ]
     for agent in agents:
         cluster.stack.callback(agent.terminate)
-    assert [agent.wait(300) for agent in agents] == [0, 0]
+    return agents
+
+
+def finish(agents):
+    for agent in agents:
+        agent.stdin.close()
+    assert not any(agent.wait(300) for agent in agents)
+
+
+def test_torchrun_on_two_nodes(cluster, tmp_path):
+    finish(start_torchrun(cluster, PROGRAM, tmp_path, cluster.nodes(2), 2))
     assert seeds(tmp_path) == seeds(tmp_path)[:1] * 4
+
+
+def test_torchrun_lends_its_process_group_beside_etcd(cluster, tmp_path):
+    *nodes, bystander = cluster.nodes(3)
+    agents = start_torchrun(cluster, PROGRAM.with_name("launched_torch.py"), tmp_path, nodes, 1)
+    eventually(lambda: len(seeds(tmp_path)) == 2 or any(agent.poll() for agent in agents), 300)
+    (seed, first), (same_seed, second) = map(json.loads, seeds(tmp_path))
+    assert seed == same_seed
+    cluster.leases += [(first, first + 100), (second, second + 100)]
+    eventually(lambda: bystander.seedctl("show", cluster.job).returncode == 0)
+    shown = bystander.report("show", cluster.job)
+    assert (shown["seed"], shown["state"]) == (str(seed), "running")
+    assert [rank["node"] for rank in shown["ranks"]] == ["node0", "node1"]
+    assert bystander.report("check", cluster.job)["verdict"] == "agree"
+    worker = f"seedd.open({cluster.job!r}, socket={bystander.socket!r})"
+    cluster.lease(cluster.ranks(1), 100, source=worker)
+    finish(agents)
 
 
 def test_mpirun_on_three_nodes(cluster, tmp_path):
