@@ -9,7 +9,7 @@ from seedd import _native
 from seedd._types import Indices
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+@dataclass(slots=True, eq=False)  # frozen, it would take longer to make than to read
 class MicroBatch:
     """One rank's part of one step. It is never empty."""
 
