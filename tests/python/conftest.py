@@ -23,6 +23,10 @@ os.environ["PYTHONPATH"] = os.pathsep.join(
     filter(None, [str(PACKAGE.parent), os.environ.get("PYTHONPATH")])
 )
 
+# Container images often forbid bytecode, and each new process would then compile PyTorch again.
+sys.dont_write_bytecode = False
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+
 # Tests that run inside a cluster job must not take its rank for their own.
 for name in list(os.environ):
     if name.startswith(("SLURM_", "OMPI_", "PMIX_", "TORCHELASTIC_", "MASTER_")) or name in (

@@ -1,11 +1,10 @@
 """Compares what ranks drew under torchrun with what one process draws."""
 
-import subprocess
-import sys
 from pathlib import Path
 
 import pytest
 import torch
+from launcher import FORKED_RANKS, torchrun
 
 TASKS = ["GPT-2", "ConvNeXt"]
 NEEDS_GPU = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
@@ -17,11 +16,12 @@ def launches(request, tmp_path_factory):
     folder = tmp_path_factory.mktemp(request.param)
     results = {}
     for world in (2, 3, 4, 1):
-        torchrun = [sys.executable, "-m", "torch.distributed.run", "--standalone"]
+        options = ["--standalone", "--local-addr=127.0.0.1", f"--nproc-per-node={world}"]
         program = [Path(__file__).with_name("rank_program.py"), request.param, folder]
-        command = [*torchrun, "--local-addr=127.0.0.1", f"--nproc-per-node={world}", *program]
-        run = subprocess.run(command, capture_output=True, text=True, timeout=900, check=False)
-        assert "SIGKILL" in run.stderr if world == 2 else run.returncode == 0, run.stderr
+        log = folder / f"{world}.log"
+        with torchrun([*options, *FORKED_RANKS, *program], log) as wait:
+            status, output = wait(), log.read_text()
+        assert "SIGKILL" in output if world == 2 else status == 0, output
         results[world] = [torch.load(folder / f"{world}-{rank}.pt") for rank in range(world)]
     return results
 
