@@ -11,8 +11,10 @@ CONTEXT.set_forkserver_preload(
         "pytest",
         "seedd.torch",
         "torch.distributed.checkpoint.state_dict",
+        "torch.distributed.fsdp",
         "torch.distributed.pipelining",
         "torch.distributed.run",
+        "torch.distributed.tensor.parallel",
         "torchvision.models",
         "transformers.models.gpt2.modeling_gpt2",
     ]

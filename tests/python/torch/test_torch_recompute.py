@@ -95,6 +95,8 @@ def with_graph_break(block, x):
     [("inductor", plain_checkpoint), ("aot_eager", None)],
     ids=["inductor, checkpointed", "aot_eager"],
 )
+# Probing for vector instructions, and their headers, would take most of the test's time.
+@torch._inductor.config.patch({"cpp.vec_isa_ok": False})
 def test_ten_compiled_steps_equal_eager_with_one_compilation(rng, backend, run):
     model = prepared(rng, Stack(run, layers=2))
     counter = CompileCounterWithBackend(backend)
