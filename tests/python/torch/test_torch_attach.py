@@ -62,6 +62,13 @@ KEYED = {
     "exponential_": lambda x: torch.empty_like(x).exponential_(2),
     "bernoulli_": lambda x: torch.empty_like(x).bernoulli_(0.2),
     "bernoulli": lambda x: torch.bernoulli(x / 4),
+    "randint": lambda x: torch.randint(9, x.shape),
+    "randint by names": lambda x: torch.randint(-4, high=9, size=x.shape, dtype=torch.int8),
+    "randint_like": lambda x: torch.randint_like(x, 3, 8),
+    "randint_like from 0": lambda x: torch.randint_like(x, 2, dtype=torch.bool),
+    "normal": lambda x: torch.normal(x, 3 * x[..., :1]),
+    "normal by size": lambda x: torch.normal(2.0, std=0.5, size=x.shape),
+    "sample": lambda x: torch.distributions.Normal(x, 2.0).sample(),
     "rsample": lambda x: torch.distributions.Normal(x, 2.0).rsample(),
 }
 
@@ -75,8 +82,18 @@ def test_each_op_follows_the_sample_and_has_pytorchs_distribution(rng, op):
     assert not torch.equal(run(rng, model, x, step=4), whole)
     plain = KEYED[op](x)
     assert (whole.dtype, whole.shape) == (plain.dtype, plain.shape)
+    whole, plain = whole.double(), plain.double()
     assert abs(whole.mean() - plain.mean()) < 0.07 * plain.std()
     assert abs(whole.std() / plain.std() - 1) < 0.05
+
+
+def test_normal_has_pytorchs_dtype_and_zero_gradients(rng):
+    mean = torch.ones(2, 3, dtype=torch.float16, requires_grad=True)
+    std = torch.ones(3, requires_grad=True)
+    out = run(rng, rng.attach(Call(lambda x: torch.normal(x, std))), mean)
+    out.sum().backward()
+    assert out.dtype == torch.normal(mean, std).dtype
+    assert mean.grad.count_nonzero() == std.grad.count_nonzero() == 0
 
 
 def test_each_op_is_keyed_when_compiled_too(rng):
@@ -300,6 +317,7 @@ def test_evaluation_needs_no_batch(rng):
 
 UNCONTROLLED = {
     "multinomial": lambda x: torch.multinomial(x, 1),
+    "randint": lambda x: torch.randint(2**63 - 1, x.shape),
     "rrelu": lambda x: functional.rrelu(-x, training=True),
     "rand_like": lambda x: torch.rand_like(x, generator=torch.Generator()),
     "uniform_": lambda x: torch.rand(1),

@@ -146,11 +146,11 @@ def test_library_models_compile_whole(rng, make, x):
 
 
 def test_compiled_models_are_checked_like_eager_ones(rng):
-    model = rng.attach(Call(lambda x: functional.dropout(x) + torch.randint(9, (3,))))
+    model = rng.attach(Call(lambda x: functional.dropout(x) + torch.randperm(3)))
     compiled = torch.compile(model, backend="aot_eager", fullgraph=True)
-    with rng.batch(0, range(2)), pytest.raises(seedd.Error, match="forbids randint"):
+    with rng.batch(0, range(2)), pytest.raises(seedd.Error, match="forbids randperm"):
         compiled(torch.ones(2, 3))
-    with rng.batch(0, range(5)), pytest.raises(seedd.Error, match=r"5 rows|forbids randint"):
+    with rng.batch(0, range(5)), pytest.raises(seedd.Error, match=r"5 rows|forbids randperm"):
         compiled(torch.ones(2, 3))
     with pytest.raises(seedd.Error, match="outside a batch"):
         compiled(torch.ones(2, 3))

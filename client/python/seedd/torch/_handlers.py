@@ -25,6 +25,20 @@ _FUSED = 'attention="fused" repeats only on a fixed layout'
 _UNKEYED = "an unkeyed layout repeats only on a fixed world size and micro-batch"
 _OWN_GENERATOR = "it draws from the torch.Generator that it was given"
 
+# The integers that each dtype holds exactly. Bounds travel as floats, which limits int64's.
+_WHOLE_NUMBERS = {
+    torch.bool: (0, 1),
+    torch.uint8: (0, 255),
+    torch.int8: (-(2**7), 2**7 - 1),
+    torch.int16: (-(2**15), 2**15 - 1),
+    torch.int32: (-(2**31), 2**31 - 1),
+    torch.int64: (-(2**53), 2**53 - 1),
+    torch.bfloat16: (-(2**8), 2**8),
+    torch.float16: (-(2**11), 2**11),
+    torch.float32: (-(2**24), 2**24),
+    torch.float64: (-(2**53), 2**53 - 1),
+}
+
 
 def _drops(x: Tensor, p: float, training: bool) -> bool:
     """Otherwise nothing is random, or PyTorch has an error to raise."""
@@ -92,8 +106,12 @@ def _alpha_dropout(
     return input.copy_(out) if inplace else out
 
 
-def _uncontrolled(op: str, site: Site, original: Function, *args: Any, **kwargs: Any) -> Any:
+def _note_uncontrolled(op: str, site: Site, kwargs: dict[str, Any]) -> None:
     _ops.note(site, op, NOT_KEYED if kwargs.get("generator") is None else _OWN_GENERATOR)
+
+
+def _uncontrolled(op: str, site: Site, original: Function, *args: Any, **kwargs: Any) -> Any:
+    _note_uncontrolled(op, site, kwargs)
     return original(*args, **kwargs)
 
 
@@ -118,6 +136,59 @@ def _factory(
     if kwargs.get("out") is not None:
         return like.copy_(out)
     return out.requires_grad_() if kwargs.get("requires_grad") else out
+
+
+def _randint(site: Site, original: Function, *args: Any, **kwargs: Any) -> Any:
+    named = _by_name(("low", "high", "size"), args, kwargs)
+    dtype = named.get("dtype") or torch.int64
+    like = torch.empty(named["size"], dtype=dtype, device=named.get("device"))
+    return _integers("randint", like, named, site, partial(original, *args, **kwargs))
+
+
+def _randint_like(site: Site, original: Function, *args: Any, **kwargs: Any) -> Any:
+    input, bounds = (args[0], args[1:]) if args else (kwargs["input"], args)
+    named = _by_name(("low", "high"), bounds, kwargs)
+    like = torch.empty_like(input, dtype=named.get("dtype"), device=named.get("device"))
+    return _integers("randint_like", like, named, site, partial(original, *args, **kwargs))
+
+
+def _by_name(names: Sequence[str], args: Sequence[Any], kwargs: dict[str, Any]) -> dict[str, Any]:
+    """The first of `names` is the one that may be left out."""
+    unnamed = [name for name in names if name not in kwargs]
+    return {**dict(zip(unnamed[len(unnamed) - len(args) :], args, strict=True)), **kwargs}
+
+
+def _integers(op: str, like: Tensor, named: dict[str, Any], site: Site, call: Function) -> Any:
+    low, high = named.get("low", 0), named["high"]
+    least, most = _WHOLE_NUMBERS.get(like.dtype, (0, 0))
+    is_plain = named.get("generator") is None and named.get("out") is None
+    if like.is_meta:
+        return call()
+    if not is_plain or isinstance(high, Tensor) or not least <= low < high <= most + 1:
+        _note_uncontrolled(op, site, named)
+        return call()
+    words = torch.empty_like(like, dtype=torch.int64)
+    out = _ops.sample(site, words, "randint_", [float(low), float(high)]).to(like.dtype)
+    return out.requires_grad_() if named.get("requires_grad") else out
+
+
+def _normal(site: Site, original: Function, *args: Any, **kwargs: Any) -> Any:
+    named = {**dict(zip(("mean", "std", "size"), args, strict=False)), **kwargs}
+    mean, std = named["mean"], named.get("std", 1.0)
+    if named.get("generator") is not None or named.get("out") is not None:
+        return _uncontrolled("normal", site, original, *args, **kwargs)
+    if "size" in named:
+        like = torch.empty(named["size"], dtype=named.get("dtype"), device=named.get("device"))
+    else:
+        like = (mean + std).to((mean if isinstance(mean, Tensor) else std).dtype)
+    is_inexact = like.is_floating_point() or like.is_complex()
+    if like.is_meta or not is_inexact or (not isinstance(std, Tensor) and std < 0):
+        return original(*args, **kwargs)
+    out = (_ops.sample(site, like, "normal_", [0.0, 1.0]) * std + mean).detach().to(like.dtype)
+    if like.requires_grad:
+        # As in PyTorch, the gradients are zeros. DDP would fail if there were none.
+        return torch.where(torch.ones_like(out, dtype=torch.bool), out, like)
+    return out.requires_grad_() if named.get("requires_grad") else out
 
 
 def _fill(
@@ -242,8 +313,8 @@ def _left_to_torch(handler: Function, names: str) -> dict[Function, Function]:
 HANDLERS: dict[Function, Function] = {
     **_left_to_torch(
         _uncontrolled,
-        "randint randint_like randperm random_ normal multinomial poisson binomial cauchy_ "
-        "geometric_ log_normal_ gumbel_softmax _standard_gamma _sample_dirichlet",
+        "randperm random_ multinomial poisson binomial cauchy_ geometric_ log_normal_ "
+        "gumbel_softmax _standard_gamma _sample_dirichlet",
     ),
     **_left_to_torch(
         _maybe_random,
@@ -264,6 +335,9 @@ HANDLERS: dict[Function, Function] = {
     torch.randn: partial(_factory, "normal_", torch.empty, "randn"),
     torch.rand_like: partial(_factory, "uniform_", torch.empty_like, "rand_like"),
     torch.randn_like: partial(_factory, "normal_", torch.empty_like, "randn_like"),
+    torch.randint: _randint,
+    torch.randint_like: _randint_like,
+    torch.normal: _normal,
     Tensor.uniform_: partial(_fill, "uniform_", {"from": 0.0, "to": 1.0}),
     Tensor.normal_: partial(_fill, "normal_", {"mean": 0.0, "std": 1.0}),
     Tensor.bernoulli_: partial(_fill, "bernoulli_", {"p": 0.5}),

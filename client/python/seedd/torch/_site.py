@@ -136,6 +136,8 @@ class Draw(NamedTuple):
         """A new tensor from the generator's method `kind`."""
         out = torch.empty_like(like)
         fill = getattr(self.generator, kind)
+        if kind == "randint_":
+            values = [int(value) for value in values]
         try:
             for (target,), options in self._pieces((out,), shard, False):
                 fill(target, *values, **options)
