@@ -45,6 +45,12 @@ def test_a_mask_is_the_named_stream_at_step_and_call(rng):
     assert not torch.equal(*passes)
 
 
+def test_two_models_with_one_name_get_different_masks_in_a_batch(rng):
+    actor, critic = rng.attach(nn.Dropout()), rng.attach(nn.Dropout())
+    with rng.batch(0, range(2)):
+        assert not torch.equal(actor(torch.ones(2, 50)), critic(torch.ones(2, 50)))
+
+
 KEYED = {
     "dropout in place": lambda x: functional.dropout(x.clone(), 0.4, inplace=True),
     "torch.dropout": lambda x: torch.dropout(x, 0.4, True),

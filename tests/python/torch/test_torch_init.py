@@ -190,6 +190,89 @@ def test_what_the_constructor_computes_is_kept(rng):
         assert torch.equal(getattr(model, name), getattr(before, name))
 
 
+def with_adapter():
+    """As LoRA does it, inside a model whose `_init_weights` would draw every Linear."""
+    model = tiny_gpt2(n_layer=1)
+    model.transformer.lora_b = nn.Linear(2, 16, bias=False)
+    nn.init.zeros_(model.transformer.lora_b.weight)
+    return model, "transformer.lora_b.weight"
+
+
+def with_zero_residual():
+    model = nn.Sequential(nn.Conv2d(2, 4, 3), nn.BatchNorm2d(4))
+    nn.init.zeros_(model[1].weight)
+    return model, "1.weight"
+
+
+def with_prior():
+    model = nn.Linear(3, 3)
+    model.bias.data.fill_(-4.5)
+    return model, "bias"
+
+
+@pytest.mark.parametrize("make", [with_adapter, with_zero_residual, with_prior])
+def test_a_constant_that_the_constructor_sets_is_not_lost(rng, make):
+    model, name = make()
+    before = model.get_parameter(name).clone()
+    with pytest.raises(seedd.Error, match=f"{name} held one value.*skip="):
+        rng.init_module(model)
+    assert torch.equal(rng.init_module(model, skip=name).get_parameter(name), before)
+
+    def draw(module):
+        if module is model:
+            nn.init.normal_(model.get_parameter(name))
+
+    assert rng.init_module(model, draw).get_parameter(name).std() > 0
+
+
+def test_a_scheme_that_only_the_constructor_has_is_named(rng):
+    from torchvision.models.resnet import BasicBlock
+
+    zero_bias = nn.Linear(3, 3)
+    nn.init.zeros_(zero_bias.bias)
+    for model in (zero_bias, BasicBlock(2, 2)):
+        with pytest.warns(UserWarning, match="pass the scheme as init="):
+            rng.init_module(model)
+
+
+@pytest.mark.filterwarnings("error")
+def test_memory_that_happens_to_be_constant_is_overwritten(rng):
+    with torch.device("meta"):
+        empty = Stack()
+    for index, parameter in enumerate(empty.to_empty(device="cpu").parameters()):
+        parameter.detach().numpy().fill(0)
+        parameter.detach().numpy().flat[0] = index % 2
+    filled = Stack()
+    for parameter in filled.parameters():
+        nn.init.constant_(parameter, 7)
+    assert_same_weights(rng.init_module(empty), rng.init_module(filled))
+
+
+def train_in_one_batch(rng, *models):
+    with rng.batch(0, range(2)):
+        for model in models:
+            model(torch.ones(2, 3)).sum().backward()
+
+
+def test_models_with_equal_names_cannot_train_side_by_side(rng):
+    actor, critic = (
+        rng.init_module(nn.Sequential(nn.Linear(3, 3), nn.Linear(3, outputs))) for outputs in (4, 1)
+    )
+    with pytest.raises(seedd.Error, match=r'the name 0\.bias.*names="critic"'):
+        train_in_one_batch(rng, actor, critic)
+    rng.init_module(critic, names="critic")
+    train_in_one_batch(rng, actor, critic)
+    assert not torch.equal(actor[0].weight, critic[0].weight)
+
+
+def test_a_rebuilt_copied_or_frozen_model_is_no_second_one(rng):
+    first, rebuilt = (rng.init_module(rng.init_module(nn.Linear(3, 3))) for _ in range(2))
+    assert_same_weights(first, rebuilt)
+    train_in_one_batch(rng, first, first)
+    train_in_one_batch(rng, rebuilt, copy.deepcopy(rebuilt))
+    train_in_one_batch(rng, lambda x: first(x) - rebuilt(x).detach())
+
+
 def test_skipped_tensors_keep_their_values(rng):
     model = Stack()
     before = {name: tensor.clone() for name, tensor in model.state_dict().items()}

@@ -53,6 +53,7 @@ class Convnext:
         """torchvision initialises in the constructor, which cannot be run again."""
         if isinstance(module, nn.Conv2d | nn.Linear):
             nn.init.trunc_normal_(module.weight, std=0.2)
+            nn.init.zeros_(module.bias)
         if isinstance(module, CNBlock):
             nn.init.ones_(module.layer_scale)
 

@@ -107,7 +107,7 @@ class InitMode(TorchDispatchMode):
             slot.cover(region)
         elif slot:
             slot.solidify()
-            slot.written = True
+            slot.writes += 1
 
         if owner := slot or self._scratch_for.get(target.untyped_storage()):
             stream, offset = f"torch/init/{owner.name}", owner.take_offset(seen=not region)
@@ -156,5 +156,5 @@ class InitMode(TorchDispatchMode):
                 if writes and slot in self.frozen:
                     return value
                 slot.solidify()
-                slot.written |= writes
+                slot.writes += writes
         return func(*args, **kwargs)

@@ -4,7 +4,7 @@ import functools
 import hashlib
 import inspect
 import operator
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from types import MethodType
@@ -14,11 +14,12 @@ import torch
 from torch import Tensor, nn
 
 from seedd import Error, Shard
-from seedd.torch import _ambient, _names
+from seedd.torch import _ambient, _names, _presets
 from seedd.torch._init_mode import InitMode
 from seedd.torch._mesh import is_dtensor, local_piece
 from seedd.torch._site import Context
 from seedd.torch._slot import Slot
+from seedd.torch._twins import Piece
 
 Initializer: TypeAlias = Callable[[nn.Module], object]
 
@@ -34,6 +35,9 @@ class _Entry:
     def get(self) -> Any:
         module, attribute = self.places[0]
         return _table(module, attribute).get(attribute)
+
+    def is_parameter(self) -> bool:
+        return isinstance(self.get(), nn.Parameter)
 
     def is_saved(self) -> bool:
         """A buffer that checkpoints leave out must be one that the constructor computes."""
@@ -57,7 +61,8 @@ def init_module(
     skip: Sequence[str],
     shards: Mapping[str, Shard],
     device: torch.device | str | None,
-) -> None:
+) -> dict[nn.Module, dict[Piece, str]]:
+    """Returns, for each module, what was drawn for which of its attributes."""
     modules = _names.modules(model)
     entries = _entries(modules, rename)
     names = {name for entry in entries for name in entry.names}
@@ -78,14 +83,39 @@ def init_module(
         )
         if skips:
             skipped.add(slots[entry])
+    ours = {entry: slot for entry, slot in slots.items() if slot not in skipped}
     with torch.no_grad():
+        presets = _presets.find(
+            [slot for entry, slot in ours.items() if entry.is_parameter() and not entry.blank]
+        )
         run = _Run(context, slots, skipped)
         # Initialisers must make their scratch tensors where the stand-ins are.
         on_host = nullcontext() if torch.get_default_device().type == "cpu" else torch.device("cpu")
         with run.stand_ins(), on_host, _ambient.all_preserved(cuda=False):
-            for name, initializer in _initializers(modules, init):
+            for name, initializer in _initializers(modules):
                 run.call(initializer, modules[name], rename(name))
-        _finish([slot for slot in slots.values() if slot not in skipped])
+            if init is not None:
+                with _choosing(presets):
+                    for name in _children_first(list(modules)):
+                        run.call(init, modules[name], rename(name))
+        _finish(list(ours.values()))
+        _presets.check(presets, modules.values(), has_init=init is not None)
+
+    drawn: dict[nn.Module, dict[Piece, str]] = {module: {} for module in modules.values()}
+    for entry, slot in ours.items():
+        if piece := slot.drawn_piece():
+            module, attribute = entry.places[0]
+            drawn[module][piece] = attribute
+    return drawn
+
+
+@contextmanager
+def _choosing(slots: Iterable[Slot]) -> Iterator[None]:
+    """Marks the slots that are written in here."""
+    before = {slot: slot.writes for slot in slots}
+    yield
+    for slot, writes in before.items():
+        slot.chosen = slot.writes > writes
 
 
 def _entries(modules: Mapping[str, nn.Module], rename: Callable[[str], str]) -> list[_Entry]:
@@ -124,10 +154,8 @@ def _materialize(
         entry.put(entry.get())
 
 
-def _initializers(
-    modules: Mapping[str, nn.Module], init: Initializer | None
-) -> Iterator[tuple[str, Initializer]]:
-    """In the order of construction: defaults, then the model's scheme, then the user's."""
+def _initializers(modules: Mapping[str, nn.Module]) -> Iterator[tuple[str, Initializer]]:
+    """In the order of construction: defaults, then the model's scheme."""
     children_first = _children_first(list(modules))
     for name in children_first:
         for method in ("reset_parameters", "_reset_parameters"):
@@ -144,8 +172,6 @@ def _initializers(
             yield name, for_each_module[owner]
         if name not in for_each_module and _takes(schemes[name], 0):
             yield name, operator.methodcaller("_init_weights")
-    if init is not None:
-        yield from ((name, init) for name in children_first)
 
 
 def _children_first(parents_first: Sequence[str]) -> list[str]:
@@ -237,7 +263,7 @@ class _Run:
     def _release(self, slot: Slot) -> None:
         """Frees a solid stand-in, so that a rank holds one module's whole tensors at a time."""
         if slot.solid:
-            if slot.written:
+            if slot.writes:
                 slot.assign(slot.stand_in)
             self._renew(slot)
 
@@ -248,7 +274,7 @@ class _Run:
 
 
 def _finish(slots: Sequence[Slot]) -> None:
-    missed = [slot for slot in slots if not slot.written and slot.is_unknown()]
+    missed = [slot for slot in slots if not slot.writes and slot.is_unknown()]
     if not missed:
         for slot in slots:
             slot.finish()

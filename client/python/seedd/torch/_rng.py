@@ -23,6 +23,7 @@ from seedd.torch._mesh import Mesh, MeshLike, axis_names, join_arguments, local_
 from seedd.torch._position import NOW
 from seedd.torch._site import Context
 from seedd.torch._streams import Streams
+from seedd.torch._twins import Twins
 
 T = TypeVar("T")
 M = TypeVar("M", bound=nn.Module)
@@ -66,6 +67,7 @@ class Rng:
         self._progress = _state.Progress()
         self._steps_begun: dict[str, int] = {}  # by sampler name, while micro-batches remain
         self._unfollowed: set[str] = set()
+        self._twins = Twins()
         _position.install()
         NOW.idle.calls = {}
         self._seed_between_batches()
@@ -109,7 +111,10 @@ class Rng:
         """
         rename = _names.renamer(names, model)
         skip = [skip] if isinstance(skip, str) else list(skip)
-        _initialize.init_module(self._context, model, init, rename, skip, shards or {}, device)
+        drawn = _initialize.init_module(
+            self._context, model, init, rename, skip, shards or {}, device
+        )
+        self._twins.add(drawn)
         return model
 
     def attach(

@@ -13,6 +13,7 @@ import torch
 from torch import Tensor
 
 from seedd import Error, Shard
+from seedd.torch._twins import Piece
 
 Write: TypeAlias = Callable[[Tensor, Shard], object]
 
@@ -45,10 +46,11 @@ class Slot:
             raise Error(f"{name}, of shape {list(local.shape)}, does not fit in {shard}")
         self._blank = blank  # `local` is uninitialised memory
         self._may_be_drawn = may_be_drawn  # by the constructor, from this rank's own generator
-        self.written = False
+        self.writes = 0
+        self.chosen = False  # written by the user's own initialiser
         self.certain = False  # no element can have been missed
         self.solid = False
-        self._writes: list[tuple[Region, Write]] = []
+        self._pending: list[tuple[Region, Write]] = []
         self._draws = self._draws_seen = 0
         self.stand_in = self.new_stand_in()
 
@@ -56,6 +58,9 @@ class Slot:
         # torch.empty would touch every page when deterministic algorithms are on.
         storage = torch.UntypedStorage(math.prod(self.shape) * self.local.itemsize)
         return self.local.new_empty(0, device="cpu").set_(storage).view(self.shape)
+
+    def drawn_piece(self) -> Piece | None:
+        return Piece(self.name, self.shape, tuple(self._held.origin)) if self._draws else None
 
     def is_unknown(self) -> bool:
         """Whether what `local` holds may differ between ranks or runs."""
@@ -80,7 +85,7 @@ class Slot:
     def cover(self, region: Region) -> None:
         """Says that the next write does not depend on what `region` holds."""
         if tuple(region.shape) == self.shape and not self.solid:
-            self._writes.clear()
+            self._pending.clear()
             self._draws = self._draws_seen
             self.certain = True
 
@@ -92,8 +97,8 @@ class Slot:
         return self._draws - 1
 
     def record(self, region: Region, write: Write) -> None:
-        self.written = True
-        self._writes.append((region, write))
+        self.writes += 1
+        self._pending.append((region, write))
         if self.solid:
             self._apply(self.stand_in, [0] * len(self.shape))
 
@@ -113,8 +118,8 @@ class Slot:
         if whole.shape != self.shape:
             raise Error(f"an initialiser gave {self.name} the shape {list(whole.shape)}")
         self.local.copy_(self._held.of(whole))
-        self._writes.clear()
-        self.written = True
+        self._pending.clear()
+        self.writes += 1
         self._blank = self._may_be_drawn = self.certain = False
 
     def finish(self) -> None:
@@ -123,14 +128,14 @@ class Slot:
         self._apply(self.local, self._held.origin)
 
     def _apply(self, piece: Tensor, origin: Sequence[int]) -> None:
-        for region, write in self._writes:
+        for region, write in self._pending:
             starts, lengths = [], []
             for first, size, low, length in zip(origin, piece.shape, *region, strict=True):
                 starts.append(min(max(low - first, 0), size))
                 lengths.append(max(min(low + length - first, size) - starts[-1], 0))
             place = [first + start for first, start in zip(origin, starts, strict=True)]
             write(Region(starts, lengths).of(piece), Shard(self.shape, place))
-        self._writes.clear()
+        self._pending.clear()
 
 
 def _looks_drawn(piece: Tensor, whole: Sequence[int]) -> bool:
