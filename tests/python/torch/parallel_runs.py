@@ -12,7 +12,7 @@ from torch.distributed.fsdp import fully_shard
 from torch.distributed.pipelining import PipelineStage, Schedule1F1B
 from torch.distributed.tensor import DTensor, Replicate, Shard, distribute_tensor, parallel
 from torch.nn import functional
-from torch.utils.data import DataLoader
+from torch.utils.data import DataLoader, random_split
 from training_runs import digest, weight_digests
 
 import seedd
@@ -135,7 +135,7 @@ def ragged_splits(rng, device):
         outputs = []
         for split, part in [({}, x), ({axis: "tp"}, x.chunk(2, axis)[half])]:
             model = rng.attach(nn.Dropout(), layouts={"": Layout(**options, split=split)})
-            with rng.batch(0, [5, 1, 9], lengths=[3, 7, 2]):
+            with rng.batch(0, [5, 1, 9], lengths=[3, 7, 2], replicated=True):
                 outputs.append(model(part).cpu())
         pairs.append((outputs[1], outputs[0].chunk(2, axis)[half]))
     return pairs
@@ -143,11 +143,25 @@ def ragged_splits(rng, device):
 
 def undeclared_split(rng, device):
     try:
-        with rng.batch(0, range(2)):
+        with rng.batch(0, range(2), replicated=True):
             rng.attach(nn.Dropout())(torch.ones(2, 3, device=device))
     except seedd.Error as error:
         return str(error)
     return None
+
+
+def repeated_rows(rng):
+    try:
+        with rng.batch(0, range(2)):
+            return None
+    except seedd.Error as error:
+        return str(error)
+
+
+def exchanged_rows(rng):
+    """The rows that the other data rank had in an earlier run."""
+    with rng.batch(0, [1 - rng.job.coordinate("dp")]) as batch:
+        return batch.step
 
 
 def uneven_dtensors(rng, device, mesh):
@@ -165,6 +179,7 @@ def uneven_dtensors(rng, device, mesh):
 
 def named_streams(rng, device):
     values = {"ambient": (torch.rand(1).item(), np.random.rand(), random.random())}
+    values["split"] = random_split(range(100), [80, 20])[1].indices
     with rng.batch(0, [dist.get_rank() // 2]):
         for varies in ((), ("dp",), ("tp",), None):
             with rng.fork(f"noise {varies}", varies):

@@ -68,6 +68,8 @@ def parallel_cases(device):
     case("ragged", runs.ragged_splits, device, mesh=tp)
     case("undeclared", runs.undeclared_split, device, mesh=tp)
     case("streams", runs.named_streams, device, mesh=tp)
+    case("exchanged rows", runs.exchanged_rows, mesh=tp)
+    case("repeated rows", runs.repeated_rows, mesh=tp)
     case("uneven", runs.uneven_dtensors, device, tp, mesh=tp)
 
 

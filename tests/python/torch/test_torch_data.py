@@ -4,7 +4,7 @@ import random
 import numpy as np
 import pytest
 import torch
-from torch.utils.data import DataLoader, Dataset
+from torch.utils.data import DataLoader, Dataset, random_split
 
 import seedd
 
@@ -115,6 +115,96 @@ def test_a_state_that_would_repeat_samples_is_refused(rng):
             rng.state_dict()
         break
     assert rng.state_dict() == before
+
+
+@pytest.mark.parametrize("fails_after_optimizer", [False, True])
+@pytest.mark.parametrize("micro_batch", [4, 2])
+def test_a_state_saved_in_a_handler_resumes_at_the_unfinished_step(
+    start, micro_batch, fails_after_optimizer
+):
+    rng = start()
+    loader = DataLoader(range(20), batch_sampler=rng.sampler(20, 4, micro_batch=micro_batch))
+    optimizer = torch.optim.SGD([torch.zeros(1, requires_grad=True)])
+    try:
+        for _ in rng.batches(loader):
+            if not rng.current.ends_step:
+                continue
+            fails = rng.current.step == 2
+            if not fails or fails_after_optimizer:
+                optimizer.step()
+                last_good = rng.state_dict()
+            if fails:
+                raise KeyboardInterrupt
+    except KeyboardInterrupt:
+        assert (rng.state_dict(), rng.step) == (last_good, 2 + fails_after_optimizer)
+
+
+def test_an_exception_leaves_a_step_by_hand_unfinished(rng):
+    with rng.batch(0, [0]):
+        expected = rng.state_dict()
+    try:
+        with rng.batch(1, [0]):
+            raise MemoryError
+    except MemoryError:
+        assert rng.state_dict() == expected
+
+
+def test_a_completed_step_that_is_opened_again_stays_completed(rng):
+    with rng.batch(0, [0]):
+        torch.optim.SGD([torch.zeros(1, requires_grad=True)]).step()
+    try:
+        with rng.batch(0, [1]):
+            raise KeyboardInterrupt
+    except KeyboardInterrupt:
+        assert rng.step == 1
+
+
+def test_a_step_whose_lengths_cannot_be_read_is_unfinished(rng):
+    loader = DataLoader(range(10), batch_sampler=rng.sampler(10, 4))
+    expected = rng.state_dict()
+    try:
+        next(rng.batches(loader, lengths=lambda _: []))
+        pytest.fail("the lengths were accepted")
+    except seedd.Error:
+        assert rng.state_dict() == expected
+
+
+def test_training_inside_a_handler_counts_its_steps(rng):
+    try:
+        raise FileNotFoundError
+    except FileNotFoundError:
+        loader = DataLoader(range(10), batch_sampler=rng.sampler(10, 4))
+        assert [rng.step for _ in rng.batches(loader)] == [1, 2, 3]
+
+
+def split(**options):
+    return random_split(range(100), [80, 20], **options)[1].indices
+
+
+def test_random_split_is_the_same_after_a_resume(start):
+    rng = start(None)
+    first, second = split(), split()
+    with rng.batch(4, [0]):
+        seed, state = rng.seed, rng.state_dict()
+    assert first != second
+    start(None).load_state_dict(state)
+    assert [split(), split()] == [first, second]
+    rng = start(seed)
+    assert split() == first
+    rng.load_state_dict(state)
+    assert split() == second
+
+    rng = start(None)
+    split()
+    with pytest.raises(seedd.Error, match="load the state first"):
+        rng.load_state_dict(state)
+
+
+def test_random_split_obeys_a_seed_of_the_users_own(rng):
+    expected = torch.randperm(100, generator=torch.Generator().manual_seed(3))[80:].tolist()
+    assert split(generator=torch.Generator().manual_seed(3)) == expected
+    torch.manual_seed(3)
+    assert split() == expected
 
 
 def rest_of_run(rng, loader):

@@ -115,6 +115,13 @@ def test_a_plain_tensor_under_tensor_parallelism_must_be_declared(launches):
         assert "may be split or replicated over ['tp']" in message
 
 
+def test_rows_that_another_data_rank_has_in_this_run_are_refused(launches):
+    messages = of_ranks(launches, 4, "repeated rows")
+    assert [rank for rank in range(4) if messages[rank]] in ([0, 1], [2, 3])
+    assert all("both have row 0 in step 0" in message for message in filter(None, messages))
+    assert of_ranks(launches, 4, "exchanged rows") == [0] * 4
+
+
 def test_uneven_and_empty_dtensor_shards_have_the_same_bytes(launches):
     assert (
         len({one for ranks in launches.values() for rank in ranks for one in rank["uneven"]}) == 1
@@ -126,7 +133,7 @@ def test_forked_streams_vary_over_the_axes_that_they_name(launches):
         values = [rank[varies] for rank in of_ranks(launches, 4, "streams")]
         return [values.index(value) for value in values]
 
-    assert groups(()) == [0, 0, 0, 0]
+    assert groups(()) == groups("split") == [0, 0, 0, 0]
     assert groups(("dp",)) == [0, 0, 2, 2]
     assert groups(("tp",)) == [0, 1, 0, 1]
     assert groups(None) == groups("ambient") == [0, 1, 2, 3]

@@ -35,15 +35,20 @@ def join(name: str | None, seed: int | None, *, lend: bool, **options: Any) -> J
     return seedd.join(name, seed, collectives=collectives, **options)
 
 
+def group_store() -> Any:
+    """The process group's store, if there is one that the ranks share."""
+    if not is_distributed() or dist.get_backend() in ("mpi", "fake"):
+        return None
+    return c10d.distributed_c10d._get_default_store()
+
+
 def _find(rank: int | None, world_size: int | None) -> "GlooCollectives | None":
     world_size = world_size or int(os.environ.get("WORLD_SIZE") or 1)
     if world_size == 1 or os.environ.get("LOCAL_WORLD_SIZE") == str(world_size):
         return None
     if rank is not None and is_distributed():
-        # These two have no store that the ranks share.
-        if dist.get_backend() in ("mpi", "fake"):
-            return None
-        return GlooCollectives(c10d.distributed_c10d._get_default_store(), rank, world_size)
+        store = group_store()
+        return None if store is None else GlooCollectives(store, rank, world_size)
     # Before there is a process group, torchrun's own store serves.
     if dist.is_available() and os.environ.get("TORCHELASTIC_USE_AGENT_STORE") == "True":
         return GlooCollectives(*next(c10d.rendezvous("env://")))

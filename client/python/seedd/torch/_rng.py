@@ -16,14 +16,17 @@ from seedd._types import Array
 from seedd.torch import _ambient, _attach, _initialize, _lent, _names, _pipeline, _position, _state
 from seedd.torch._audit import Audit, Finding
 from seedd.torch._batch import Batch, checked_lengths, checked_rows, checked_step
+from seedd.torch._claims import RowClaims, announce_run
 from seedd.torch._data import BatchSampler, SeededDataset
 from seedd.torch._graphs import GraphInputs
 from seedd.torch._layout import Layout
 from seedd.torch._mesh import Mesh, MeshLike, axis_names, join_arguments, local_piece
 from seedd.torch._position import NOW
 from seedd.torch._site import Context
+from seedd.torch._splits import Splits
 from seedd.torch._streams import Streams
 from seedd.torch._twins import Twins
+from seedd.torch._unfinished import Unfinished
 
 T = TypeVar("T")
 M = TypeVar("M", bound=nn.Module)
@@ -46,6 +49,7 @@ def init(
     layers; by default that is an axis named "pp". With `strict`, whatever `report` would list is
     an error. Across nodes, torch.distributed is lent to the job unless `lend` is false.
     """
+    run = announce_run()
     job = _lent.join(name, seed, lend=lend, timeout=timeout, **join_arguments(mesh))
     # Checked after the join, so that no rank is left waiting for one that has given up.
     try:
@@ -54,19 +58,23 @@ def init(
         job.close()
         raise
     streams = Streams(job)
-    return Rng(Context(streams, job_mesh, Audit(strict), GraphInputs(streams)))
+    context = Context(streams, job_mesh, Audit(strict), GraphInputs(streams))
+    return Rng(context, RowClaims(context, run))
 
 
 class Rng:
     """What `init` returns."""
 
-    def __init__(self, context: Context) -> None:
+    def __init__(self, context: Context, claims: RowClaims) -> None:
         self._context = context
         self._streams = context.streams
         self._mesh = context.mesh
         self._progress = _state.Progress()
         self._steps_begun: dict[str, int] = {}  # by sampler name, while micro-batches remain
         self._unfollowed: set[str] = set()
+        self._unfinished = Unfinished()
+        self._claims = claims
+        self._splits = Splits(context.streams)
         self._twins = Twins()
         _position.install()
         NOW.idle.calls = {}
@@ -84,7 +92,7 @@ class Rng:
     @property
     def step(self) -> int:
         """The step at which a state saved now would resume."""
-        return self._progress.step
+        return self._unfinished.left_out_of(self._progress).step
 
     @property
     def current(self) -> Batch:
@@ -195,13 +203,22 @@ class Rng:
         return self._follow(loader, sampler, lengths)
 
     def batch(
-        self, step: int, rows: Iterable[int], *, lengths: Iterable[int] | None = None
+        self,
+        step: int,
+        rows: Iterable[int],
+        *,
+        lengths: Iterable[int] | None = None,
+        replicated: bool = False,
     ) -> AbstractContextManager[Batch]:
-        """Opens a batch by hand. `rows` has an id for each sample that no other in the step has."""
+        """Opens a batch by hand. `rows` has an id for each sample that no other in the step has.
+
+        `replicated` says that other data ranks hold these same samples, and want the same masks.
+        """
         ids = checked_rows(rows)
-        return self._open_by_hand(
-            Batch(checked_step(step), ids, checked_lengths(lengths, len(ids)), real=len(ids))
-        )
+        batch = Batch(checked_step(step), ids, checked_lengths(lengths, len(ids)), real=len(ids))
+        if not replicated and NOW.frame.batch is None:
+            self._claims.claim(batch)
+        return self._open_by_hand(batch)
 
     @contextmanager
     def fork(self, name: str, varies: str | Sequence[str] | None = None) -> Iterator[None]:
@@ -275,15 +292,22 @@ class Rng:
                 Status.STATE,
             )
         self._progress.forks = NOW.idle.calls
-        return _state.save(self.seed, self._progress)
+        return _state.save(self.seed, self._unfinished.left_out_of(self._progress))
 
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
         """Resumes, at any world size. Every rank loads the same state."""
         seed, progress = _state.load(state)
+        if self._splits.count and seed != self.seed:
+            raise Error(
+                f"random_split has run with seed {self.seed}, but the state has {seed}, so the "
+                "saved run had other subsets: load the state first",
+                Status.STATE,
+            )
         self.job.adopt_seed(seed)
         self._context.graphs.rekey()
         vars(self._progress).update(vars(progress))
         self._steps_begun.clear()
+        self._unfinished = Unfinished()
         NOW.idle.calls = progress.forks
         self._seed_between_batches()
 
@@ -304,26 +328,30 @@ class Rng:
     ) -> Iterator[T]:
         begun = self._steps_begun
         step = None
+        cursor = self._progress.cursors.get(sampler.name, 0)
         for item, plan, ends_step in sampler.follow(loader):
             if step is None:
                 # Another loader's step is taken from its first micro-batch on, or the numbers
                 # would depend on how many there are.
                 taken = [begun[name] + 1 for name in begun if name != sampler.name]
                 step = max([self._progress.step, *taken])
+            if ends_step:
+                self._progress.step = max(self._progress.step, step + 1)
+                self._unfinished.begin(sampler.name, step, {sampler.name: cursor})
+                cursor = plan.next_cursor
             batch = Batch(
                 step,
                 checked_rows(plan.rows),
                 checked_lengths(lengths(item) if lengths else None, len(plan.rows)),
                 *(plan.real, plan.loss_weight, plan.sample_weight, ends_step, plan.epoch),
             )
-            if ends_step:
-                self._progress.step = max(self._progress.step, step + 1)
             begun[sampler.name] = step
             try:
                 with self._open(batch):
                     yield item
             finally:
                 begun.pop(sampler.name, None)
+            self._unfinished.end(sampler.name)
             step = None if ends_step else step
 
     @contextmanager
@@ -331,25 +359,29 @@ class Rng:
         """Inside another batch it leaves no trace, since not every rank or run may open it."""
         if NOW.frame.batch is None:
             self._progress.step = max(self._progress.step, batch.step + 1)
+            self._unfinished.begin(None, batch.step, {})
             with self._open(batch):
                 yield batch
+            self._unfinished.end(None)
             return
-        outer = NOW.frame.batch
+        outer, seed = NOW.frame.batch, self._splits.ambient_seed
         try:
             with _ambient.all_preserved(cuda=True), self._open(batch):
                 yield batch
         finally:
             self._context.graphs.open(outer)
+            self._splits.ambient_seed = seed
 
     @contextmanager
     def _open(self, batch: Batch) -> Iterator[None]:
-        _ambient.seed_all(self._ambient_seed(batch.step, batch.first_row), cuda=True)
+        seed = self._splits.ambient_seed = self._ambient_seed(batch.step, batch.first_row)
+        _ambient.seed_all(seed, cuda=True)
         self._context.graphs.open(batch)
         with NOW.enter(batch):
             yield
 
     def _seed_between_batches(self) -> None:
-        seed = self._ambient_seed(self._progress.step, None)
+        seed = self._splits.ambient_seed = self._ambient_seed(self._progress.step, None)
         torch.manual_seed(seed)  # reaches devices that start later, too
         _ambient.seed_all(seed, cuda=False)
 
