@@ -58,7 +58,7 @@ def copy_scripts(pack: Path) -> None:
         "client/python/seedd": ("python/seedd", "**/*.py"),
         "tests/gpu": ("tests/gpu", "*.py"),
         "tests/python/torch": ("tests/python/torch", "*.py"),
-        "tests/bench": ("tests/bench", "harness.py"),
+        "tests/bench": ("tests/bench", "*.py"),
     }
     for source, (folder, pattern) in places.items():
         for script in (ROOT / source).glob(pattern):

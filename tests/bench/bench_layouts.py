@@ -41,14 +41,15 @@ def against_dense(side: int) -> None:
     table.print()
 
 
-def against_pytorch(side: int) -> None:
+def awkward_layouts(side: int) -> dict[str, tuple[torch.Tensor, dict[str, Any]]]:
+    """Tensors of about side^2 elements, each with its draw's options."""
     count = side * side
     lengths = np.random.default_rng(1).zipf(2, count // 8).clip(max=side)
     images = torch.empty(
         max(count // 64 // 28**2, 1), 64, 28, 28, memory_format=torch.channels_last
     )
     narrow = {"shard": seedd.Shard((count // 3, 24), (0, 5))}
-    layouts: dict[str, tuple[torch.Tensor, dict[str, Any]]] = {
+    return {
         "odd length, unaligned": (torch.empty(count + 4)[1:], {}),
         "transposed": (torch.empty(side, side).t(), {}),
         "transposed, odd": (torch.empty(side - 3, side + 5).t(), {}),
@@ -62,8 +63,11 @@ def against_pytorch(side: int) -> None:
             {"rows": range(len(lengths)), "lengths": lengths},
         ),
     }
-    table = harness.Table(f"Awkward layouts of about {count} elements, one thread")
-    for name, (x, options) in layouts.items():
+
+
+def against_pytorch(side: int) -> None:
+    table = harness.Table(f"Awkward layouts of about {side * side} elements, one thread")
+    for name, (x, options) in awkward_layouts(side).items():
         for kernel in ("uniform_", "normal_"):
             calls = {
                 "seedd": partial(getattr(gen, kernel), x, **options),

@@ -78,6 +78,9 @@ def compare_f32(table: Table, gen: seedd.Generator, x: torch.Tensor) -> None:
     table.compare("dropout f32", ours, "cudaMemcpy", seconds(lambda: y.copy_(x)), 0.9)
     table.compare("dropout f32", ours, "PyTorch", seconds(lambda: torch.dropout(x, 0.1, True)), 1)
 
+    ours = seconds(lambda: seedd.fingerprint(x))
+    table.compare("fingerprint f32", ours, "PyTorch's sum", seconds(lambda: x.sum().item()), 0.9)
+
     ours = seconds(lambda: gen.trunc_normal_(x))
     theirs = seconds(lambda: torch.nn.init.trunc_normal_(x), 1)
     table.compare("truncated normal f32", ours, "PyTorch", theirs, 5)

@@ -79,7 +79,8 @@ def main() -> int:
         if arguments.demo:
             rows.append(run("demo", arguments.demo))
         quick = ["--quick"] if arguments.quick else []
-        rows.append(run("benchmark", [sys.executable, str(HERE / "bench.py"), *quick]))
+        for name in ("bench.py", "sweep.py"):
+            rows.append(run(name, [sys.executable, str(HERE / name), *quick]))
     print_table("GPU checks", [["check", "result", "time"], *rows])
     if not has_gpu:
         print("There is no GPU here, so nothing was checked.")

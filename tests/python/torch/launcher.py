@@ -5,6 +5,8 @@ import multiprocessing
 import os
 from contextlib import contextmanager
 
+# An import that looks for a GPU would otherwise start CUDA, which no fork can then use.
+os.environ["PYTORCH_NVML_BASED_CUDA_CHECK"] = "1"
 CONTEXT = multiprocessing.get_context("forkserver")
 CONTEXT.set_forkserver_preload(
     [
