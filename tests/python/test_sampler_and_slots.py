@@ -1,3 +1,4 @@
+import dataclasses
 import pickle
 
 import numpy as np
@@ -22,6 +23,18 @@ def test_a_resumed_epoch_gives_the_rest_in_order_at_another_world_size():
     assert alone.steps_left(cursor) == 6
     ranks = [seedd.Sampler(1, 103, 12, micro_batch=3, rank=r, world_size=3) for r in range(3)]
     assert sorted(entry for rank in ranks for entry in order(rank, cursor)) == whole[36:]
+
+
+@pytest.mark.parametrize("last_batch", ["uneven", "drop", "pad"])
+@pytest.mark.parametrize("cursor", [0, 17, 995])
+def test_batches_equal_single_reads(last_batch, cursor):
+    sampler = seedd.Sampler(3, 1001, 13, micro_batch=3, rank=1, world_size=2, last_batch=last_batch)
+    found = list(sampler.batches(cursor))
+    assert len(found) == 3 * sampler.steps_left(cursor)
+    for number, batch in enumerate(found):
+        alone = sampler.read(cursor, number % 3)
+        np.testing.assert_equal(dataclasses.asdict(batch), dataclasses.asdict(alone))
+        cursor = alone.next_cursor if number % 3 == 2 else cursor
 
 
 def test_the_fields_of_a_padded_last_batch():

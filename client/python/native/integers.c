@@ -11,7 +11,7 @@ bool is_python_sequence(PyObject *object) {
 
 static bool allocate(struct integers *integers, int64_t count) {
     integers->count = count;
-    integers->values = PyMem_Calloc((size_t)count, sizeof *integers->values);
+    integers->values = PyMem_New(uint64_t, count);
     return integers->values || PyErr_NoMemory();
 }
 
@@ -28,6 +28,22 @@ static bool read_sequence(PyObject *object, const char *role, struct integers *i
     return ok;
 }
 
+/* Returns the union of the entries' bits: a loop that cannot end early is vectorised. */
+static uint64_t widen(const char *entries, int64_t step, bool wide, int64_t count,
+                      uint64_t *restrict values) {
+    uint64_t seen = 0;
+    for (int64_t i = 0; i < count; i++) {
+        uint64_t value = 0;
+        uint32_t narrow = 0;
+        if (wide)
+            memcpy(&value, entries + i * step, sizeof value);
+        else
+            memcpy(&narrow, entries + i * step, sizeof narrow);
+        seen |= values[i] = value | narrow;
+    }
+    return seen;
+}
+
 bool integers_copy(const struct array *array, const char *role, struct integers *integers) {
     const seedd_tensor *tensor = &array->tensor;
     *integers = (struct integers){0};
@@ -42,20 +58,17 @@ bool integers_copy(const struct array *array, const char *role, struct integers 
     if (!allocate(integers, tensor->shape[0]))
         return false;
     int64_t step = (tensor->strides ? tensor->strides[0] : 1) * (wide ? 8 : 4);
-    for (int64_t i = 0; i < integers->count; i++) {
-        const char *entry = (const char *)tensor->data + i * step;
-        uint64_t value = 0;
-        uint32_t narrow = 0;
-        if (wide)
-            memcpy(&value, entry, sizeof value);
-        else
-            memcpy(&narrow, entry, sizeof narrow);
-        if (array->element == ELEMENT_EXACT && (value > INT64_MAX || narrow > INT32_MAX))
-            return raise_error(SEEDD_ERROR_ARGUMENT, "entry %lld of %s is negative", (long long)i,
-                               role);
-        integers->values[i] = value | narrow;
-    }
-    return true;
+    uint64_t sign = array->element == ELEMENT_EXACT ? UINT64_C(1) << (wide ? 63 : 31) : 0;
+    /* With a constant step, the usual case is a loop of its own. */
+    uint64_t seen = wide && step == 8
+                        ? widen(tensor->data, 8, true, integers->count, integers->values)
+                        : widen(tensor->data, step, wide, integers->count, integers->values);
+    if (!(seen & sign))
+        return true;
+    long long at = 0;
+    while (!(integers->values[at] & sign))
+        at++;
+    return raise_error(SEEDD_ERROR_ARGUMENT, "entry %lld of %s is negative", at, role);
 }
 
 bool integers_read(PyObject *object, const char *role, struct integers *integers) {

@@ -93,31 +93,59 @@ static PyObject *skip(PyObject *self, PyObject *arguments) {
     return PyLong_FromUnsignedLongLong(later);
 }
 
-static PyObject *read_batch(PyObject *self, PyObject *arguments) {
+/* Each batch's place in the two arrays, and its other fields. */
+static PyObject *list_batches(const seedd_micro_batch *batches, int64_t count, int64_t capacity) {
+    PyObject *list = PyList_New(count);
+    for (int64_t i = 0; list && i < count; i++) {
+        const seedd_micro_batch *batch = &batches[i];
+        PyObject *entry =
+            Py_BuildValue("LL(LddKKLK)", i * capacity, i * capacity + batch->count, batch->real,
+                          batch->loss_weight, batch->sample_weight, batch->epoch, batch->first_row,
+                          batch->global_count, batch->next_cursor);
+        if (!entry || PyList_SetItem(list, i, entry) < 0)
+            Py_CLEAR(list);
+    }
+    return list;
+}
+
+static bool read_in_turn(const seedd_sampler *sampler, uint64_t cursor, int64_t micro,
+                         int64_t count, seedd_micro_batch *batches, int64_t *indices,
+                         uint64_t *rows) {
+    int64_t capacity = seedd_sampler_capacity(sampler);
+    seedd_status status = SEEDD_OK;
+    PyThreadState *thread = PyEval_SaveThread();
+    for (int64_t i = 0; status == SEEDD_OK && i < count; i++, micro++) {
+        if (i > 0 && micro == seedd_sampler_micro_batches(sampler)) {
+            cursor = batches[i - 1].next_cursor;
+            micro = 0;
+        }
+        status = seedd_sampler_read(sampler, cursor, micro, &batches[i], indices + i * capacity,
+                                    rows + i * capacity);
+    }
+    PyEval_RestoreThread(thread);
+    return succeeded(status);
+}
+
+/* Reads `count` micro-batches, from number `micro` of the step at `cursor` on. */
+static PyObject *read_batches(PyObject *self, PyObject *arguments) {
     PyObject *cursor_object = NULL;
     PyObject *micro_object = NULL;
     uint64_t cursor = 0;
     int64_t micro = 0;
-    seedd_micro_batch batch;
-    if (!PyArg_ParseTuple(arguments, "OO", &cursor_object, &micro_object) ||
+    unsigned char count = 0;
+    seedd_micro_batch batches[UCHAR_MAX];
+    if (!PyArg_ParseTuple(arguments, "OOb", &cursor_object, &micro_object, &count) ||
         !to_uint64(cursor_object, "cursor", &cursor) || !to_int64(micro_object, "micro", &micro))
         return NULL;
     int64_t capacity = seedd_sampler_capacity(handle_of(self));
     void *index_words = NULL;
     void *row_words = NULL;
-    PyObject *indices = words_create(capacity, &index_words);
-    PyObject *rows = indices ? words_create(capacity, &row_words) : NULL;
+    PyObject *indices = words_create(count * capacity, &index_words);
+    PyObject *rows = indices ? words_create(count * capacity, &row_words) : NULL;
     PyObject *result = NULL;
-    if (rows) {
-        PyThreadState *thread = PyEval_SaveThread();
-        seedd_status status =
-            seedd_sampler_read(handle_of(self), cursor, micro, &batch, index_words, row_words);
-        PyEval_RestoreThread(thread);
-        if (succeeded(status))
-            result = Py_BuildValue("LOOLddKKLK", batch.count, indices, rows, batch.real,
-                                   batch.loss_weight, batch.sample_weight, batch.epoch,
-                                   batch.first_row, batch.global_count, batch.next_cursor);
-    }
+    if (rows &&
+        read_in_turn(handle_of(self), cursor, micro, count, batches, index_words, row_words))
+        result = Py_BuildValue("OON", indices, rows, list_batches(batches, count, capacity));
     Py_XDECREF(rows);
     Py_XDECREF(indices);
     return result;
@@ -126,7 +154,7 @@ static PyObject *read_batch(PyObject *self, PyObject *arguments) {
 static PyMethodDef methods[] = {
     {"steps_left", steps_left, METH_O, NULL},
     {"skip", skip, METH_VARARGS, NULL},
-    {"read", read_batch, METH_VARARGS, NULL},
+    {"read", read_batches, METH_VARARGS, NULL},
     {0},
 };
 

@@ -8,6 +8,10 @@ from numpy.typing import NDArray
 from seedd import _native
 from seedd._types import Indices
 
+# Small batches are read many at a time, since a call costs more than their entries.
+_AHEAD_ENTRIES = 2048
+_AHEAD_BATCHES = 64
+
 
 @dataclass(slots=True, eq=False)  # frozen, it would take longer to make than to read
 class MicroBatch:
@@ -78,21 +82,22 @@ class Sampler:
 
     def read(self, cursor: int, micro: int = 0) -> MicroBatch:
         """Micro-batch `micro` of the step at `cursor`."""
-        fields = self._native.read(cursor, micro)
-        count, indices, rows = fields[:3]
-        return MicroBatch(
-            np.frombuffer(indices, np.int64, count),
-            np.frombuffer(rows, np.uint64, count),
-            *fields[3:],
-        )
+        return self._read(cursor, micro, 1)[0]
 
     def batches(self, cursor: int = 0) -> Iterator[MicroBatch]:
         """This rank's micro-batches from `cursor` to the end of the epoch."""
-        for _ in range(self.steps_left(cursor)):
-            for micro in range(self.micro_batches):
-                batch = self.read(cursor, micro)
-                yield batch
-            cursor = batch.next_cursor
+        total = self.steps_left(cursor) * self.micro_batches
+        at_once = min(max(_AHEAD_ENTRIES // self.capacity, 1), _AHEAD_BATCHES)
+        for done in range(0, total, at_once):
+            steps, micro = divmod(done, self.micro_batches)
+            yield from self._read(self.skip(cursor, steps), micro, min(at_once, total - done))
+
+    def _read(self, cursor: int, micro: int, count: int) -> list[MicroBatch]:
+        index_bytes, row_bytes, batches = self._native.read(cursor, micro, count)
+        indices, rows = np.frombuffer(index_bytes, np.int64), np.frombuffer(row_bytes, np.uint64)
+        return [
+            MicroBatch(indices[first:end], rows[first:end], *rest) for first, end, rest in batches
+        ]
 
     def __getstate__(self) -> tuple[Any, ...]:
         return self._arguments
