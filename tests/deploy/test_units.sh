@@ -2,6 +2,10 @@
 # test_units.sh SOURCE BUILD SEEDD SEEDCTL: the units and the sample configuration, by systemd's tools.
 set -euo pipefail
 source=$1 build=$2 seedd=$3 seedctl=$4
+if ! mkdir -p /run/systemd; then
+    echo "skipped: systemd-analyze needs that folder, which this container lacks"
+    exit 77
+fi
 folder=$(mktemp -d)
 trap 'jobs -p | xargs -r kill; wait; rm -rf "$folder"' EXIT
 trap 'echo "failed at line $LINENO" >&2' ERR

@@ -54,14 +54,15 @@ static uint8_t *read_idx(const char *path, const char *content, uint32_t axes, i
         errx(EXIT_TROUBLE, "%s claims %" PRId64 " bytes, over the limit of 4 GiB", path, bytes);
 
     uint8_t *items = allocate(bytes, 1);
-    if (!read_bytes(file, items, bytes))
-        errx(EXIT_TROUBLE, "%s ends before the last of its %" PRId64 " %s", path, *count, content);
+    bool whole = read_bytes(file, items, bytes);
     /* Reaching the end also makes zlib compare the checksum. */
-    if (read_bytes(file, &(char){0}, 1))
-        errx(EXIT_TROUBLE, "%s goes on after the last of its %" PRId64 " %s", path, *count,
-             content);
+    bool goes_on = whole && read_bytes(file, &(char){0}, 1);
     gzclose(file);
-    return items;
+    if (whole && !goes_on)
+        return items;
+    free(items);
+    errx(EXIT_TROUBLE, "%s %s the last of its %" PRId64 " %s", path,
+         goes_on ? "goes on after" : "ends before", *count, content);
 }
 
 struct dataset dataset_read(const char *images_path, const char *labels_path) {
