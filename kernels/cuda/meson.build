@@ -35,7 +35,7 @@ if have_cuda
       output: ['@BASENAME@.cuda.o', '@BASENAME@.ptx'],
       depfile: '@BASENAME@.d',
       command: [
-        nvcc, '-x', 'cu', '-std=c++17', '-O3', '-c', '@INPUT@', '-o', '@OUTPUT0@',
+        nvcc, '-x', 'cu', '-std=c++20', '-O3', '-c', '@INPUT@', '-o', '@OUTPUT0@',
         '-MD', '-MF', '@DEPFILE@', '--keep', '--keep-dir', '@OUTDIR@',
         '-I', meson.project_source_root(), '-I', meson.current_source_dir() / '../include',
         '-gencode', 'arch=compute_80,code=[@0@]'.format(','.join(targets)),
