@@ -2,6 +2,7 @@
 #pragma once
 
 #include <inttypes.h>
+#include <stdckdint.h>
 
 #include "proto/error.h"
 
@@ -18,7 +19,7 @@ static inline seedd_status lengths_check(const int64_t *lengths, int64_t count, 
         if (lengths[at] < 0)
             return FAIL(SEEDD_ERROR_ARGUMENT, "%s %" PRId64 " has the negative length %" PRId64,
                         piece, at, lengths[at]);
-        if (__builtin_add_overflow(total, lengths[at], &total))
+        if (ckd_add(&total, total, lengths[at]))
             return FAIL(SEEDD_ERROR_ARGUMENT,
                         "the sum of the lengths overflows 64 bits at %s %" PRId64, piece, at);
         longest = lengths[at] > longest ? lengths[at] : longest;

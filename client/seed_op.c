@@ -30,10 +30,10 @@ static seedd_status draw_anywhere(draw_function *draw, seedd_generator *generato
     TRY(seedd_generator_get_device(generator, &pinned, &device));
     if (!pinned || device.type == SEEDD_HOST || out->device.type != SEEDD_HOST)
         return draw(generator, out, &options);
-    seedd_generator *unpinned = NULL;
+    seedd_generator *unpinned = nullptr;
     TRY(seedd_generator_clone(generator, &unpinned));
     uint64_t offset = 0;
-    seedd_status status = seedd_generator_set_device(unpinned, NULL);
+    seedd_status status = seedd_generator_set_device(unpinned, nullptr);
     if (status == SEEDD_OK && !options.offset) {
         status = seedd_generator_advance(generator, 1, &offset);
         options.offset = &offset;
@@ -61,7 +61,7 @@ static seedd_status write_seed(int64_t seed, const seedd_tensor *out, void *stre
         store_integer(out->data, 0, dtype_bytes(out->dtype), seed);
         return SEEDD_OK;
     }
-    void *previous = NULL;
+    void *previous = nullptr;
     TRY(device_enter(out->device.index, &previous));
     seedd_status status = upload(seed, out, stream);
     device_leave(previous);
@@ -86,7 +86,7 @@ seedd_status seedd_seed_make(const seedd_tensor *out, const seedd_seed_options *
                     "a seed is one i32 or i64, but out has %" PRId64 " elements of %s",
                     extent.elements, dtype_name(out->dtype));
     if (own.deterministic) {
-        seedd_generator *generator = NULL;
+        seedd_generator *generator = nullptr;
         TRY(own.stream ? generator_find(own.stream, &generator) : generator_resolve(&generator));
         seedd_draw_options draw = {.size = sizeof draw, .cuda_stream = own.cuda_stream};
         return draw_anywhere(draw_positive, generator, out, draw);

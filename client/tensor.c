@@ -1,6 +1,7 @@
 #include "client/tensor.h"
 
 #include <inttypes.h>
+#include <stdckdint.h>
 #include <stdlib.h>
 
 #include "kernels/dtype.h"
@@ -24,14 +25,14 @@ static seedd_status check_fields(const seedd_tensor *tensor, const char *role) {
 static bool find_bytes(const seedd_tensor *tensor, struct tensor_extent *extent) {
     int64_t bytes = dtype_bytes(tensor->dtype);
     int64_t total = 0;
-    bool overflow = __builtin_mul_overflow(extent->elements, bytes, &total);
-    overflow |= __builtin_add_overflow(extent->end, bytes, &extent->end);
+    bool overflow = ckd_mul(&total, extent->elements, bytes);
+    overflow |= ckd_add(&extent->end, extent->end, bytes);
     for (int axis = 0; axis < tensor->ndim; axis++) {
         int64_t reach = 0;
-        overflow |= __builtin_mul_overflow(extent->strides[axis], tensor->shape[axis] - 1, &reach);
-        overflow |= __builtin_mul_overflow(reach, bytes, &reach);
+        overflow |= ckd_mul(&reach, extent->strides[axis], tensor->shape[axis] - 1);
+        overflow |= ckd_mul(&reach, reach, bytes);
         uintptr_t *side = reach < 0 ? &extent->begin : &extent->end;
-        overflow |= __builtin_add_overflow(*side, reach, side);
+        overflow |= ckd_add(side, *side, reach);
     }
     return !overflow && extent->end - extent->begin <= INT64_MAX;
 }
@@ -51,7 +52,7 @@ seedd_status tensor_check(const seedd_tensor *tensor, const char *role,
         extent->strides[axis] = tensor->strides && length > 1 ? tensor->strides[axis] : elements;
         extent->row_major &= extent->strides[axis] == elements;
         empty |= length == 0;
-        overflow |= __builtin_mul_overflow(elements, length, &elements);
+        overflow |= ckd_mul(&elements, elements, length);
     }
     extent->elements = elements;
     extent->begin = extent->end = (uintptr_t)tensor->data;

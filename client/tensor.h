@@ -1,8 +1,6 @@
 /* Checks a caller's tensor and works out what every user of one needs. */
 #pragma once
 
-#include <stdbool.h>
-
 #include <seedd/status.h>
 #include <seedd/tensor.h>
 

@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <ini.h>
-#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -67,12 +66,12 @@ static char *next_line(char *into, int room, void *context) {
     ssize_t length =
         reading->refused_line ? -1 : getline(&reading->line, &reading->capacity, reading->file);
     if (length < 0)
-        return NULL;
+        return nullptr;
     reading->line_number++;
     if (tidy_line(reading->line, length, into, room) == SEEDD_OK)
         return into;
     reading->refused_line = reading->line_number;
-    return NULL;
+    return nullptr;
 }
 
 static seedd_status apply(const char *section, const char *key, const char *value) {

@@ -1,7 +1,6 @@
 #include "daemon/log.h"
 
 #include <stdarg.h>
-#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -27,7 +26,7 @@ void log_at(int priority, const char *format, ...) {
     va_start(arguments, format);
     vsnprintf(raw, sizeof raw, format, arguments);
     va_end(arguments);
-    struct text line = {0};
+    struct text line = {};
     text_append_escaped(&line, raw);
     if (goes_to_journal())
         fprintf(stderr, "<%d>%s\n", priority, line.bytes);

@@ -58,21 +58,21 @@ struct arguments {
 };
 
 static struct arguments parse_arguments(int count, char **words) {
-    static const struct option options[] = {{"admin-socket", required_argument, NULL, 'a'},
-                                            {"socket", required_argument, NULL, 's'},
-                                            {"state-dir", required_argument, NULL, 'd'},
-                                            {"node", required_argument, NULL, 'n'},
-                                            {"config", required_argument, NULL, 'c'},
-                                            {"etcd", required_argument, NULL, 'e'},
-                                            {"etcd-ca", required_argument, NULL, 'A'},
-                                            {"etcd-cert", required_argument, NULL, 'C'},
-                                            {"etcd-key", required_argument, NULL, 'K'},
-                                            {"private", no_argument, NULL, 'p'},
-                                            {"help", no_argument, NULL, 'h'},
-                                            {"version", no_argument, NULL, 'v'},
+    static const struct option options[] = {{"admin-socket", required_argument, nullptr, 'a'},
+                                            {"socket", required_argument, nullptr, 's'},
+                                            {"state-dir", required_argument, nullptr, 'd'},
+                                            {"node", required_argument, nullptr, 'n'},
+                                            {"config", required_argument, nullptr, 'c'},
+                                            {"etcd", required_argument, nullptr, 'e'},
+                                            {"etcd-ca", required_argument, nullptr, 'A'},
+                                            {"etcd-cert", required_argument, nullptr, 'C'},
+                                            {"etcd-key", required_argument, nullptr, 'K'},
+                                            {"private", no_argument, nullptr, 'p'},
+                                            {"help", no_argument, nullptr, 'h'},
+                                            {"version", no_argument, nullptr, 'v'},
                                             {0}};
-    struct arguments arguments = {0};
-    for (int option; (option = getopt_long(count, words, "h", options, NULL)) != -1;) {
+    struct arguments arguments = {};
+    for (int option; (option = getopt_long(count, words, "h", options, nullptr)) != -1;) {
         switch (option) {
         case 's':
             arguments.socket = optarg;
@@ -132,7 +132,7 @@ static seedd_status detach(int *start_lock) {
     unsetenv("WATCHDOG_USEC");
     sigset_t none;
     sigemptyset(&none);
-    sigprocmask(SIG_SETMASK, &none, NULL);
+    sigprocmask(SIG_SETMASK, &none, nullptr);
     return SEEDD_OK;
 }
 
@@ -174,7 +174,7 @@ static seedd_status run(struct arguments arguments) {
     if (arguments.private)
         TRY(enter_private_folder(&arguments));
     const char *socket = arguments.socket ? arguments.socket : SYSTEM_SOCKET;
-    TRY(socket_path_address(socket, &(struct sockaddr_un){0}));
+    TRY(socket_path_address(socket, &(struct sockaddr_un){}));
 
     TRY(etcd_open());
     if (kv_is_configured())
@@ -198,7 +198,7 @@ int main(int count, char **words) {
     static struct utsname host;
     uname(&host);
     config.node = host.nodename;
-    config.started = time(NULL);
+    config.started = time(nullptr);
     struct arguments arguments = parse_arguments(count, words);
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);

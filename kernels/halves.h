@@ -3,7 +3,6 @@
 #pragma once
 
 #include <math.h>
-#include <stdbool.h>
 #include <stdint.h>
 #include <string.h>
 
@@ -19,7 +18,7 @@ enum {
 
 /* Drops the low bits of one value or a vector. */
 #define ROUND_OFF(bits, dropped)                                                                   \
-    (((bits) + ((1U << ((dropped)-1)) - 1) + ((bits) >> (dropped)&1U)) >> (dropped))
+    (((bits) + ((1U << ((dropped) - 1)) - 1) + ((bits) >> (dropped) & 1U)) >> (dropped))
 
 LANES_INLINE uint32_t float_bits(float value) {
     uint32_t bits;

@@ -20,7 +20,7 @@ static void hash_text(XXH3_state_t *state, const char *text) {
 /* The axis whose name sorts next after `previous`, or first of all when that is NULL. */
 static const struct key_axis *next_axis(const struct key_axis *axes, size_t count,
                                         const struct key_axis *previous) {
-    const struct key_axis *next = NULL;
+    const struct key_axis *next = nullptr;
     for (const struct key_axis *axis = axes; count > 0; axis++, count--) {
         if ((!previous || strcmp(axis->name, previous->name) > 0) &&
             (!next || strcmp(axis->name, next->name) < 0))
@@ -38,7 +38,7 @@ struct stream_key key_derive(enum key_domain domain, uint64_t seed, const char *
     hash_number(&state, seed);
     hash_text(&state, name);
     hash_number(&state, axis_count);
-    for (const struct key_axis *axis = NULL; (axis = next_axis(axes, axis_count, axis));) {
+    for (const struct key_axis *axis = nullptr; (axis = next_axis(axes, axis_count, axis));) {
         hash_text(&state, axis->name);
         hash_number(&state, axis->coordinate);
     }

@@ -1,10 +1,12 @@
 #include "kernels/layout.h"
 
+#include <stdckdint.h>
+
 static int weigh_plain(const struct layout *layout, uint64_t *weights) {
     uint64_t weight = 1;
     for (int axis = layout->ndim - 1; axis >= 0; axis--) {
         weights[axis] = weight;
-        if (__builtin_mul_overflow(weight, (uint64_t)layout->global_shape[axis], &weight))
+        if (ckd_mul(&weight, weight, (uint64_t)layout->global_shape[axis]))
             return axis;
     }
     return -1;
@@ -42,7 +44,7 @@ static void append_axis(struct box *box, struct box_axis axis, bool ragged) {
 }
 
 int layout_plan(const struct layout *layout, struct draw_plan *plan) {
-    bool ragged = plan->rows.lengths != NULL;
+    bool ragged = plan->rows.lengths != nullptr;
     uint64_t weights[SEEDD_MAX_DIMS];
     int overflowing =
         plan->rows.present ? weigh_samples(layout, ragged, weights) : weigh_plain(layout, weights);
@@ -51,7 +53,7 @@ int layout_plan(const struct layout *layout, struct draw_plan *plan) {
 
     struct box *box = &plan->box;
     box->rank = 0;
-    box->start = (struct place){0};
+    box->start = (struct place){};
     for (int axis = 0; axis < layout->ndim; axis++) {
         bool is_packed = ragged && axis == 0;
         if (is_packed)

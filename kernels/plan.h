@@ -1,7 +1,6 @@
 /* A draw that is known to be good, in the form that the CPU and CUDA shells run. */
 #pragma once
 
-#include <stdbool.h>
 #include <stdint.h>
 
 #include <seedd/tensor.h>

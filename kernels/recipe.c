@@ -1,7 +1,6 @@
 #include "kernels/recipe.h"
 
 #include <math.h>
-#include <stdbool.h>
 #include <string.h>
 
 #include "kernels/bounds.h"
@@ -25,18 +24,18 @@ static bool is_index(seedd_dtype dtype) {
 static const char *check_dtype(enum draw_kind kind, seedd_dtype dtype) {
     switch (kind) {
     case KIND_BITS:
-        return is_real(dtype) || is_complex(dtype) ? "it needs an integer dtype" : NULL;
+        return is_real(dtype) || is_complex(dtype) ? "it needs an integer dtype" : nullptr;
     case KIND_NORMAL:
-        return is_real(dtype) || is_complex(dtype) ? NULL : "it needs a real or complex dtype";
+        return is_real(dtype) || is_complex(dtype) ? nullptr : "it needs a real or complex dtype";
     case KIND_BERNOULLI:
-        return is_complex(dtype) ? "it needs a dtype that is not complex" : NULL;
+        return is_complex(dtype) ? "it needs a dtype that is not complex" : nullptr;
     case KIND_RANDINT:
     case KIND_PERMUTATION:
-        return is_index(dtype) ? NULL : "it needs i32 or i64";
+        return is_index(dtype) ? nullptr : "it needs i32 or i64";
     case KIND_ROUND:
-        return dtype == SEEDD_BF16 ? NULL : "it rounds to bf16 only";
+        return dtype == SEEDD_BF16 ? nullptr : "it rounds to bf16 only";
     default:
-        return is_real(dtype) ? NULL : "it needs f32, f64, f16 or bf16";
+        return is_real(dtype) ? nullptr : "it needs f32, f64, f16 or bf16";
     }
 }
 
@@ -51,13 +50,13 @@ static const char *prepare_uniform(const struct distribution *d, struct recipe *
         return "the bounds, or the distance between them, are too large for the dtype";
     if (d->low == d->high) {
         p->least = p->most = p->shift = d->low;
-        return NULL;
+        return nullptr;
     }
     p->least = dtype_round_up(recipe->dtype, d->low);
     p->most = dtype_round_down(recipe->dtype, nextafter(d->high, -INFINITY));
     p->shift = dtype_round_up(working, d->low);
     p->scale = d->high - p->shift;
-    return p->least <= p->most ? NULL : no_value_inside;
+    return p->least <= p->most ? nullptr : no_value_inside;
 }
 
 static const char *check_mean_and_std(const struct distribution *d, seedd_dtype dtype) {
@@ -66,7 +65,7 @@ static const char *check_mean_and_std(const struct distribution *d, seedd_dtype 
         return "the mean must be a finite number that the dtype can hold";
     if (!(d->std >= 0))
         return "std must be a number that is not negative";
-    return d->std <= largest / 16 ? NULL : "std is too large for the dtype";
+    return d->std <= largest / 16 ? nullptr : "std is too large for the dtype";
 }
 
 static const char *prepare_normal(const struct distribution *d, struct recipe *recipe) {
@@ -86,7 +85,7 @@ static const char *prepare_normal(const struct distribution *d, struct recipe *r
     double room = dtype_largest(is_complex(recipe->dtype) ? working : recipe->dtype) - reach;
     if (fabs(d->mean) > room || fabs(d->mean_imaginary) > room)
         return "the mean or std is too large for the dtype: values could be infinite";
-    return NULL;
+    return nullptr;
 }
 
 static const char *prepare_trunc_normal(const struct distribution *d, struct recipe *recipe) {
@@ -111,7 +110,7 @@ static const char *prepare_exponential(const struct distribution *d, struct reci
     p->scale = 1 / d->rate;
     p->least = dtype_round_up(recipe->dtype, 0x1p-1074);
     p->most = dtype_largest(recipe->dtype);
-    return p->scale <= p->most ? NULL : "the mean, 1 / rate, is too large for the dtype";
+    return p->scale <= p->most ? nullptr : "the mean, 1 / rate, is too large for the dtype";
 }
 
 static const char *prepare_mask(const struct distribution *d, struct recipe *recipe) {
@@ -136,7 +135,7 @@ static const char *prepare_mask(const struct distribution *d, struct recipe *rec
         p->mask.one = is_real(recipe->dtype) ? float_ones[recipe->dtype] : 1;
         recipe->dtype = integer_of_size[dtype_bytes(recipe->dtype)];
     }
-    return NULL;
+    return nullptr;
 }
 
 static const char *prepare_randint(const struct distribution *d, struct recipe *recipe) {
@@ -151,7 +150,7 @@ static const char *prepare_randint(const struct distribution *d, struct recipe *
     recipe->transform = range <= 1U << 24     ? TRANSFORM_randint_32
                         : range <= UINT32_MAX ? TRANSFORM_randint_64
                                               : TRANSFORM_randint_128;
-    return NULL;
+    return nullptr;
 }
 
 static uint32_t bit_length(uint64_t x) {
@@ -171,7 +170,7 @@ static const char *prepare_permutation(const struct distribution *d, struct reci
     /* Narrow halves mix slowly. Very wide ones spread a 32-bit hash unevenly over the left. */
     uint32_t bits = shape->right_bits;
     shape->rounds = bits < 8 ? (31 + bits) / bits : bits <= 24 ? 4 : 8;
-    return NULL;
+    return nullptr;
 }
 
 static const char *prepare_kind(const struct distribution *d, struct recipe *recipe) {
@@ -193,7 +192,7 @@ static const char *prepare_kind(const struct distribution *d, struct recipe *rec
         return prepare_permutation(d, recipe);
     default:
         recipe->transform = d->kind == KIND_ROUND ? TRANSFORM_round : TRANSFORM_bits;
-        return NULL;
+        return nullptr;
     }
 }
 

@@ -55,7 +55,7 @@ const char *truncation_prepare(const struct distribution *d, struct recipe *reci
         p->anywhere.tilt = (from + to) * width * -0.25;
         p->shift = d->low;
         p->scale = d->high - d->low;
-        return NULL;
+        return nullptr;
     }
 
     p->shift = d->mean;
@@ -77,5 +77,5 @@ const char *truncation_prepare(const struct distribution *d, struct recipe *reci
         p->anywhere.below = below;
         p->anywhere.above = above;
     }
-    return NULL;
+    return nullptr;
 }

@@ -6,7 +6,7 @@
 
 #include "proto/limits.h"
 
-static _Thread_local char message[LIMIT_MESSAGE_BYTES];
+static thread_local char message[LIMIT_MESSAGE_BYTES];
 
 void error_set_message(const char *format, ...) {
     char composed[sizeof message];

@@ -80,7 +80,7 @@ seedd_status frame_read_body(int fd, struct frame_reader *reader, bool *complete
     if (!reader->message) {
         reader->message = malloc((size_t)header->message_bytes + 1);
         extras->blob_bytes = header->blob_bytes;
-        extras->blob = header->blob_bytes ? malloc(header->blob_bytes) : NULL;
+        extras->blob = header->blob_bytes ? malloc(header->blob_bytes) : nullptr;
         if (!reader->message || (header->blob_bytes && !extras->blob))
             return FAIL(SEEDD_ERROR_MEMORY, "no memory for a frame");
     }
@@ -102,12 +102,12 @@ void frame_reader_reset(struct frame_reader *reader) {
         if (reader->extras.descriptors[at] >= 0)
             close(reader->extras.descriptors[at]);
     }
-    *reader = (struct frame_reader){0};
+    *reader = (struct frame_reader){};
 }
 
 seedd_status frame_writer_start(struct frame_writer *writer, const ProtobufCMessage *message,
                                 const struct frame_extras *extras) {
-    *writer = (struct frame_writer){0};
+    *writer = (struct frame_writer){};
     if (extras)
         writer->extras = *extras;
     struct frame_header header = {FRAME_MAGIC, writer->extras.descriptor_count,
@@ -148,5 +148,5 @@ seedd_status frame_write(int fd, struct frame_writer *writer, bool *complete) {
 
 void frame_writer_reset(struct frame_writer *writer) {
     free(writer->head);
-    *writer = (struct frame_writer){0};
+    *writer = (struct frame_writer){};
 }

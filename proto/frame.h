@@ -3,7 +3,6 @@
 #pragma once
 
 #include <protobuf-c/protobuf-c.h>
-#include <stdbool.h>
 #include <stdint.h>
 
 #include <seedd/status.h>

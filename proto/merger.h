@@ -3,8 +3,6 @@
  * of several the highest does. */
 #pragma once
 
-#include <stdbool.h>
-
 #include <seedd/status.h>
 
 #include "proto/wire.pb-c.h"

@@ -18,7 +18,7 @@ void *message_copy(const ProtobufCMessage *message) {
     size_t bytes;
     uint8_t *packed = message_pack(message, &bytes);
     void *copy =
-        packed ? protobuf_c_message_unpack(message->descriptor, NULL, bytes, packed) : NULL;
+        packed ? protobuf_c_message_unpack(message->descriptor, nullptr, bytes, packed) : nullptr;
     free(packed);
     if (!copy)
         error_set_message("no memory for a message");
@@ -26,5 +26,5 @@ void *message_copy(const ProtobufCMessage *message) {
 }
 
 void message_free(void *message) {
-    protobuf_c_message_free_unpacked(message, NULL);
+    protobuf_c_message_free_unpacked(message, nullptr);
 }

@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
@@ -20,9 +19,9 @@ enum {
     NAME_BYTES_PER_READ = 4096
 };
 
-_Static_assert(sizeof(struct page_draw) == 128 && sizeof(struct page_stream) == 192 &&
-                   sizeof(struct page_header) == 128 && sizeof(struct page_mark) == 40,
-               "another layout needs another PAGE_VERSION");
+static_assert(sizeof(struct page_draw) == 128 && sizeof(struct page_stream) == 192 &&
+                  sizeof(struct page_header) == 128 && sizeof(struct page_mark) == 40,
+              "another layout needs another PAGE_VERSION");
 
 static seedd_status copy_out(int fd, size_t at, void *to, size_t bytes) {
     ssize_t copied = pread(fd, to, bytes, (off_t)at);

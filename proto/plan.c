@@ -23,7 +23,7 @@ static seedd_status check_mesh(const Wire__Plan *plan) {
     }
     if (ranks == plan->world_size)
         return SEEDD_OK;
-    struct text mesh = {0};
+    struct text mesh = {};
     plan_describe_mesh(plan, &mesh);
     return FAIL(SEEDD_ERROR_ARGUMENT, "the mesh %s has %.0f ranks, but the world size is %d",
                 mesh.bytes, ranks, plan->world_size);

@@ -1,8 +1,6 @@
 /* The shape of a job: what makes one valid, and where a rank is in its mesh. */
 #pragma once
 
-#include <stdbool.h>
-
 #include <seedd/status.h>
 
 #include "proto/limits.h"

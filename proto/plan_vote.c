@@ -1,7 +1,6 @@
 #include "proto/plan_vote.h"
 
 #include <inttypes.h>
-#include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -56,7 +55,7 @@ static void describe(struct text *text, const Wire__Plan *plan, enum aspect aspe
 
 /* Boyer and Moore's vote: the majority's plan if there is one. */
 static const Wire__Plan *most_common(const struct ballot *ballot, enum aspect aspect) {
-    const Wire__Plan *leader = NULL;
+    const Wire__Plan *leader = nullptr;
     size_t lead = 0;
     for (size_t at = 0; at < ballot->count; at++) {
         const Wire__Plan *plan = ballot->votes[at].plan;
@@ -86,8 +85,8 @@ static seedd_status check_agreement(const struct ballot *ballot, enum aspect asp
     size_t culprits = list_side(ballot, aspect, common, false, list);
     if (culprits == 0)
         return SEEDD_OK;
-    struct text words = {0};
-    struct text others = {0};
+    struct text words = {};
+    struct text others = {};
     const struct plan_vote *culprit = ballot->votes;
     while (culprit->rank != list[0])
         culprit++;
@@ -121,7 +120,7 @@ seedd_status plan_check_newcomer(const Wire__Plan *running, const Wire__Plan *pl
     for (int aspect = 0; aspect < ASPECT_COUNT; aspect++) {
         if (!has_opinion(plan, aspect) || agree(plan, running, aspect))
             continue;
-        struct text words = {0};
+        struct text words = {};
         describe(&words, plan, aspect);
         text_append(&words, ", but the run has ");
         describe(&words, running, aspect);

@@ -25,7 +25,7 @@ seedd_status offsets_create(size_t capacity, Wire__Offsets **offsets) {
     if (*offsets && ((*offsets)->streams = calloc(capacity + 1, sizeof(Wire__Offset *))))
         return SEEDD_OK;
     message_free(*offsets);
-    *offsets = NULL;
+    *offsets = nullptr;
     return FAIL(SEEDD_ERROR_MEMORY, "no memory for the offsets of %zu streams", capacity);
 }
 
@@ -87,7 +87,7 @@ static bool is_possible(const Wire__SavedJob *saved) {
 
 seedd_status saved_job_decode(const void *state, size_t size, Wire__SavedJob **saved) {
     const uint8_t *bytes = state;
-    *saved = NULL;
+    *saved = nullptr;
     TRY(check_size(size));
     if (size < HEAD_BYTES + CHECKSUM_BYTES || memcmp(bytes, STATE_MAGIC, MAGIC_BYTES) != 0)
         return FAIL(SEEDD_ERROR_STATE, "the state is damaged, or not a seedd job's");
@@ -103,11 +103,11 @@ seedd_status saved_job_decode(const void *state, size_t size, Wire__SavedJob **s
     memcpy(&checksum, bytes + covered, sizeof checksum);
     if (le64toh(checksum) != XXH3_64bits(bytes, covered))
         return FAIL(SEEDD_ERROR_STATE, "the job's state is damaged: its checksum is wrong");
-    *saved = wire__saved_job__unpack(NULL, covered - HEAD_BYTES, bytes + HEAD_BYTES);
+    *saved = wire__saved_job__unpack(nullptr, covered - HEAD_BYTES, bytes + HEAD_BYTES);
     if (*saved && is_possible(*saved))
         return SEEDD_OK;
     message_free(*saved);
-    *saved = NULL;
+    *saved = nullptr;
     return FAIL(SEEDD_ERROR_STATE, "the job's state is damaged: its contents are impossible");
 }
 

@@ -2,8 +2,6 @@
  * gives the format. */
 #pragma once
 
-#include <stdbool.h>
-
 #include <seedd/status.h>
 
 #include "proto/wire.pb-c.h"

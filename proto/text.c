@@ -1,7 +1,6 @@
 #include "proto/text.h"
 
 #include <stdarg.h>
-#include <stdbool.h>
 #include <stdio.h>
 
 #include "proto/name.h"

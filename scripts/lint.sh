@@ -26,7 +26,7 @@ tidy() {
     # Files that this machine does not compile, such as another processor's, have no flags.
     jq -r '.[].file | ltrimstr("../../")' "$SEEDD_BUILD/compile_commands.json" | sort -u |
         comm -12 - <(printf '%s\n' "$@" | sort) |
-        xargs -r -n 1 -P "$JOBS" clang-tidy --quiet -p "$SEEDD_BUILD" \
+        xargs -r -n 1 -P "$JOBS" clang-tidy-22 --quiet -p "$SEEDD_BUILD" \
             --extra-arg=-Wno-error --extra-arg=-Wno-ignored-optimization-argument \
             --extra-arg=-Xclang --extra-arg=-analyzer-config \
             --extra-arg=-Xclang --extra-arg=max-nodes=20000 2>&1 |
@@ -38,7 +38,7 @@ python_tool() {
     "$VENV/bin/$1" "${@:2}"
 }
 
-lint clang-format '\.(c|h|cpp|cu|cuh)$' clang-format --dry-run --Werror
+lint clang-format '\.(c|h|cpp|cu|cuh)$' clang-format-22 --dry-run --Werror
 lint shellcheck '^dev$|^\.ci/run$|\.(sh|bash)$' shellcheck --external-sources
 lint clang-tidy '\.c$' tidy
 lint ruff '\.pyi?$' python_tool ruff check --quiet

@@ -44,7 +44,7 @@ test_threads() {
 # Seeded, unless SEEDD_FUZZ_SECONDS gives each fuzzer that long, with a corpus that is kept.
 test_fuzz() {
     local folder=$ROOT/build/fuzz fuzzer name options
-    CC=clang CXX=clang++ configure "$folder" -Db_sanitize=address,undefined -Db_lundef=false \
+    CC=clang-22 CXX=clang++-22 configure "$folder" -Db_sanitize=address,undefined -Db_lundef=false \
         -Doptimization=0 -Dc_args=-fsanitize=fuzzer-no-link -Dwerror=false -Dcuda=disabled -Dpython=disabled
     build "$folder" fuzzers
     # In memory, since the daemon syncs its database at every join.

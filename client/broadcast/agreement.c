@@ -95,9 +95,9 @@ static seedd_status explain(const struct call *call, const struct variant varian
 }
 
 seedd_status agreement_check(struct call *call, const struct manifest *manifest, bool sending) {
-    struct packer packer = {0};
+    struct packer packer = {};
     describe(call, manifest, sending, &packer);
-    struct variants variants = {0};
+    struct variants variants = {};
     seedd_status status =
         packer.failed
             ? OUT_OF_MEMORY()

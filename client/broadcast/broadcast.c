@@ -39,8 +39,8 @@ static seedd_status broadcast(struct work *work) {
 
 static seedd_status verify(struct work *work) {
     TRY(differences_find(&work->call, &work->manifest, &work->pieces));
-    const struct piece *first = NULL;
-    const struct piece *last = NULL;
+    const struct piece *first = nullptr;
+    const struct piece *last = nullptr;
     size_t tensors = 0;
     for (size_t i = 0; i < work->pieces.count; i++) {
         const struct piece *piece = &work->pieces.list[i];
@@ -76,7 +76,7 @@ static void describe_damage(const struct work *work, seedd_status status) {
     if (!writing && (!cut_short || work->manifest.count == 0))
         return;
     const struct tensor_entry *first = writing ? work->pieces.list->entry : work->manifest.entries;
-    struct text name = {0};
+    struct text name = {};
     text_append_escaped(&name, first->given->name);
     error_set_message("%s; tensor \"%s\" and any others %s", seedd_error_message(), name.bytes,
                       writing ? "being sent may be partly overwritten" : "are unchanged");
@@ -84,7 +84,7 @@ static void describe_damage(const struct work *work, seedd_status status) {
 
 static seedd_status collective(seedd_job *job, const seedd_named_tensor *tensors, size_t count,
                                const seedd_broadcast_options *options, bool sending) {
-    struct work work = {0};
+    struct work work = {};
     seedd_status status = call_begin(&work.call, job, sending ? "broadcast" : "verify", options);
     if (status == SEEDD_OK)
         status = run(&work, tensors, count, sending);

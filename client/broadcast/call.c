@@ -143,10 +143,10 @@ static seedd_status share_failure(struct call *call, seedd_status status, const 
 
 seedd_status call_end(struct call *call, seedd_status status) {
     if (call->group.size > 1 && status == SEEDD_OK)
-        status = call_wait_together(call, "the call", NULL, NULL);
+        status = call_wait_together(call, "the call", nullptr, nullptr);
     if (status != SEEDD_OK && !call->ended) {
         /* Names of tensors may hold any character. */
-        struct text message = {0};
+        struct text message = {};
         text_append_escaped(&message, seedd_error_message());
         status = call->group.size > 1 ? share_failure(call, status, message.bytes)
                                       : FAIL(status, "%s", message.bytes);
@@ -156,7 +156,7 @@ seedd_status call_end(struct call *call, seedd_status status) {
 }
 
 static seedd_status fail_unfinished(const char *work, const int32_t *ranks, size_t count) {
-    struct text late = {0};
+    struct text late = {};
     text_append_ranks(&late, ranks, count);
     return FAIL(SEEDD_ERROR_TIMEOUT, "%s did not finish on %s before the deadline", work,
                 late.bytes);
@@ -199,7 +199,7 @@ static seedd_status poll_briefly(call_condition *condition, void *context, bool 
         TRY(condition(context, met));
         if (*met || wait_now() >= end)
             return SEEDD_OK;
-        nanosleep(&pause, NULL);
+        nanosleep(&pause, nullptr);
     }
 }
 

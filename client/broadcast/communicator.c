@@ -20,8 +20,8 @@ struct kept_communicator {
 static void drop(struct kept_communicator *kept) {
     if (kept->comm && kept->process == getpid())
         kept->abort(kept->comm);
-    kept->comm = NULL;
-    kept->id = (struct nccl_id){0};
+    kept->comm = nullptr;
+    kept->id = (struct nccl_id){};
 }
 
 static void release_all(void *first) {

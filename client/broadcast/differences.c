@@ -23,7 +23,7 @@ static bool is_open(const struct comparison *comparison, const struct piece *pie
 
 static seedd_status hash_on_gpu(struct comparison *comparison, size_t count) {
     void *stream = comparison->call->options.cuda_stream;
-    void *previous = NULL;
+    void *previous = nullptr;
     TRY(device_enter(comparison->manifest->gpu, &previous));
     /* What the stream already holds might never end, and the wait for the hashes has no deadline.
      */

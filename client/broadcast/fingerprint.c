@@ -25,7 +25,7 @@ static seedd_status run_tasks(struct fingerprint_task *tasks, size_t count, void
     if (capturing)
         return FAIL(SEEDD_ERROR_UNSUPPORTED,
                     "a fingerprint waits for its stream, so it cannot be captured in a CUDA graph");
-    void *on_gpu = NULL;
+    void *on_gpu = nullptr;
     TRY(device_allocate_on_stream(count * sizeof *tasks, &on_gpu, stream));
     seedd_status status = enqueue(tasks, &(struct fingerprint_params){on_gpu, count}, stream);
     device_free_on_stream(on_gpu, stream);
@@ -61,7 +61,7 @@ seedd_status seedd_tensor_fingerprint(const seedd_tensor *tensor, void *cuda_str
         TRY(device_check_aligned(tensor->data, view.element_bytes, tensor->device, "the tensor"));
     struct fingerprint hash;
     if (view.bytes > 0 && tensor->device.type == SEEDD_CUDA) {
-        void *previous = NULL;
+        void *previous = nullptr;
         TRY(device_enter(tensor->device.index, &previous));
         seedd_status status =
             fingerprint_on_gpu(&(struct hash_order){&view, &hash}, 1, cuda_stream);

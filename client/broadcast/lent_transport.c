@@ -23,7 +23,7 @@ static struct lent_party party_of(const struct carrier *carrier, const struct te
 }
 
 static void copy_load(char *load, struct route_cursor cursor, bool into_load) {
-    for (struct segment part = {0}; route_next(&cursor, LENT_LOAD_BYTES, &part);) {
+    for (struct segment part = {}; route_next(&cursor, LENT_LOAD_BYTES, &part);) {
         if (into_load)
             byte_view_read(&part.piece->entry->view, part.offset, part.size, load + part.place);
         else
@@ -35,7 +35,7 @@ static seedd_status carry_load(const struct carrier *carrier, struct lent_party 
                                struct route_cursor *cursor) {
     const struct call *call = carrier->call;
     struct route_cursor start = *cursor;
-    struct segment last = {0};
+    struct segment last = {};
     while (route_next(cursor, LENT_LOAD_BYTES, &last)) {
     }
     /* A load that is one stretch of this rank's memory needs no copy. */
@@ -54,7 +54,7 @@ static seedd_status carry_load(const struct carrier *carrier, struct lent_party 
 
 static seedd_status carry_all(const struct carrier *carrier, struct routes routes) {
     /* From here on only the lender can fail, so no rank leaves its team waiting. */
-    TRY(call_wait_together(carrier->call, "preparing the transfer", NULL, NULL));
+    TRY(call_wait_together(carrier->call, "preparing the transfer", nullptr, nullptr));
     carrier->call->writing = true;
     for (const struct route *route = routes.list; route < routes.end; route++) {
         if (!route->team->mine)

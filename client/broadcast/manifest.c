@@ -61,7 +61,7 @@ static uint64_t hash_view(const struct tensor_entry *entry, const char *base, ui
 /* Equal for entries that are one tensor under two names. */
 static uint64_t hash_identity(const struct tensor_entry *entry) {
     const seedd_tensor *tensor = &entry->given->tensor;
-    uint64_t hash = hash_view(entry, NULL, tensor->dtype);
+    uint64_t hash = hash_view(entry, nullptr, tensor->dtype);
     for (int axis = 0; axis < tensor->ndim; axis++) {
         const int64_t numbers[] = {tensor->shape[axis], entry_global_shape(entry)[axis],
                                    entry_origin(entry, axis)};

@@ -61,7 +61,7 @@ static bool in_lockstep(const struct carrier *carrier) {
  * queue is full or a kernel has to be loaded, and behind a transfer that hangs that never ends. */
 static seedd_status stage(struct carrier *carrier, struct route_cursor cursor, bool unpack) {
     bool wait = !in_lockstep(carrier);
-    for (struct segment part = {0}; route_next(&cursor, LOAD_BYTES, &part);) {
+    for (struct segment part = {}; route_next(&cursor, LOAD_BYTES, &part);) {
         if (!is_staged(part.piece))
             continue;
         if (wait)
@@ -96,7 +96,7 @@ static seedd_status post(const struct carrier *carrier, const struct route *rout
 static seedd_status post_load(const struct carrier *carrier, const struct route *route,
                               struct route_cursor cursor) {
     size_t small_bytes = 0;
-    for (struct segment part = {0}; route_next(&cursor, LOAD_BYTES, &part);) {
+    for (struct segment part = {}; route_next(&cursor, LOAD_BYTES, &part);) {
         if (is_small(part.piece))
             small_bytes = part.place + part.size;
         else if (is_staged(part.piece))
@@ -122,7 +122,7 @@ static seedd_status start_load(struct carrier *carrier, const struct route *rout
 }
 
 static struct route_cursor after_load(struct route_cursor cursor) {
-    for (struct segment part = {0}; route_next(&cursor, LOAD_BYTES, &part);)
+    for (struct segment part = {}; route_next(&cursor, LOAD_BYTES, &part);)
         continue;
     return cursor;
 }
@@ -161,7 +161,7 @@ static seedd_status carry_all(struct carrier *carrier, int32_t gpu, struct route
 
 seedd_status nccl_send(struct call *call, struct routes routes) {
     int32_t gpu = routes.list->pieces->entry->given->tensor.device.index;
-    void *previous = NULL;
+    void *previous = nullptr;
     TRY(device_enter(gpu, &previous));
     /* A non-blocking communicator launches from a thread of its own. */
     struct carrier carrier = {call,

@@ -6,8 +6,7 @@
 
 #include "proto/error.h"
 
-#define SYMBOL(name)                                                                               \
-    { "nccl" #name, offsetof(struct nccl, name) }
+#define SYMBOL(name) {"nccl" #name, offsetof(struct nccl, name)}
 
 static const struct {
     const char *name;
@@ -44,7 +43,7 @@ seedd_status nccl_load(struct nccl *nccl) {
 seedd_status nccl_check(const struct nccl *nccl, int result, const char *step) {
     if (result == NCCL_SUCCESS || result == NCCL_IN_PROGRESS)
         return SEEDD_OK;
-    const char *detail = nccl->GetLastError(NULL);
+    const char *detail = nccl->GetLastError(nullptr);
     return FAIL(SEEDD_ERROR_DEVICE, "NCCL failed %s: %s%s%s", step, nccl->GetErrorString(result),
                 *detail ? ": " : "", detail);
 }

@@ -2,7 +2,6 @@
  * needs no nccl.h; tests compare them with the real header where there is one. */
 #pragma once
 
-#include <stdbool.h>
 #include <stddef.h>
 
 #include <seedd/status.h>

@@ -1,7 +1,6 @@
 /* The bytes in which ranks describe their tensors: numbers of seven bits a byte, and C strings. */
 #pragma once
 
-#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 

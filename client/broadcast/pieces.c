@@ -168,13 +168,13 @@ static const struct team *find_team(struct search *search, const struct box *box
     size_t key_size = sizeof *key + count * sizeof *key->layouts;
     struct team *team = malloc(key_size + (size_t)key->size * sizeof *team->members);
     if (!team)
-        return NULL;
+        return nullptr;
     memcpy(team, key, key_size);
     team->members = team->layouts + count;
     enrol(search, team);
     if (!tsearch(team, &search->pieces->teams, compare_teams)) {
         free(team);
-        return NULL;
+        return nullptr;
     }
     search->pieces->team_count++;
     return team;
@@ -245,7 +245,7 @@ seedd_status pieces_find(struct call *call, const struct manifest *manifest,
                          struct pieces *pieces) {
     if (manifest->count == 0)
         return SEEDD_OK;
-    struct packer packer = {0};
+    struct packer packer = {};
     describe_layout(manifest, &packer);
     struct search search = {.call = call, .manifest = manifest, .pieces = pieces};
     seedd_status status = add_tensors(&search, &packer, call);

@@ -25,7 +25,7 @@ seedd_status route_plan(struct pieces *pieces, struct route_plan *plan) {
             pieces->list[count++] = pieces->list[i];
     }
     pieces->count = count;
-    *plan = (struct route_plan){0};
+    *plan = (struct route_plan){};
     if (count == 0)
         return SEEDD_OK;
     qsort(pieces->list, count, sizeof *pieces->list, compare_pieces);

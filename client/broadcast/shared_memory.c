@@ -23,7 +23,7 @@ enum {
 
 struct slot {
     /* 2 * lap while it waits to be filled for that lap of the ring, and one more once it is. */
-    _Alignas(64) _Atomic uint32_t turn;
+    alignas(64) _Atomic uint32_t turn;
     _Atomic int32_t readers;
 };
 
@@ -40,13 +40,13 @@ static seedd_status map_ring(int descriptor, struct ring **ring) {
     struct stat file;
     if (fstat(descriptor, &file) != 0 || file.st_size != sizeof **ring)
         return FAIL(SEEDD_ERROR_SYSTEM, "the group's shared memory did not arrive");
-    *ring = mmap(NULL, sizeof **ring, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, 0);
+    *ring = mmap(nullptr, sizeof **ring, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, 0);
     return *ring == MAP_FAILED ? fail_system("map") : SEEDD_OK;
 }
 
 static seedd_status share_ring(struct call *call, int descriptor, struct ring **ring) {
     struct exchange_result result;
-    TRY(call_gather(call, (struct exchange_part){0}, descriptor, &result));
+    TRY(call_gather(call, (struct exchange_part){}, descriptor, &result));
     seedd_status status = map_ring(result.descriptor, ring);
     exchange_release(&result);
     return status;
@@ -71,7 +71,7 @@ static seedd_status await_turn(struct call *call, struct slot *slot, uint32_t tu
         double left = stalled - wait_now();
         if (left > 0) {
             struct timespec pause = {.tv_nsec = (long)(left * 1e9)};
-            syscall(SYS_futex, &slot->turn, FUTEX_WAIT, seen, &pause, NULL, 0);
+            syscall(SYS_futex, &slot->turn, FUTEX_WAIT, seen, &pause, nullptr, 0);
         } else {
             TRY(call_report_stall(call));
             stalled = wait_now() + CALL_STALL_SECONDS;
@@ -82,7 +82,7 @@ static seedd_status await_turn(struct call *call, struct slot *slot, uint32_t tu
 
 static void end_turn(struct slot *slot) {
     atomic_fetch_add(&slot->turn, 1);
-    syscall(SYS_futex, &slot->turn, FUTEX_WAKE, INT_MAX, NULL, NULL, 0);
+    syscall(SYS_futex, &slot->turn, FUTEX_WAKE, INT_MAX, nullptr, nullptr, 0);
 }
 
 static seedd_status carry(struct call *call, struct ring *ring, const struct route *route,
@@ -92,7 +92,7 @@ static seedd_status carry(struct call *call, struct ring *ring, const struct rou
         struct slot *slot = &ring->slots[number % SLOTS];
         char *load = ring->loads[number % SLOTS];
         TRY(await_turn(call, slot, (uint32_t)(2 * (number / SLOTS)) + !source));
-        for (struct segment part = {0}; route_next(&cursor, SLOT_BYTES, &part);) {
+        for (struct segment part = {}; route_next(&cursor, SLOT_BYTES, &part);) {
             if (source)
                 byte_view_read(&part.piece->entry->view, part.offset, part.size, load + part.place);
             else
@@ -109,7 +109,7 @@ static seedd_status carry(struct call *call, struct ring *ring, const struct rou
 
 static seedd_status carry_all(struct call *call, struct ring *ring, struct routes routes) {
     /* Nothing is overwritten until every rank has the ring. */
-    TRY(call_wait_together(call, "mapping shared memory", NULL, NULL));
+    TRY(call_wait_together(call, "mapping shared memory", nullptr, nullptr));
     call->writing = true;
     uint64_t number = 0;
     for (const struct route *route = routes.list; route < routes.end; route++) {
@@ -117,11 +117,11 @@ static seedd_status carry_all(struct call *call, struct ring *ring, struct route
             TRY(carry(call, ring, route, number));
         number += howmany(route->bytes, SLOT_BYTES);
     }
-    return call_wait_together(call, "the transfer", NULL, NULL);
+    return call_wait_together(call, "the transfer", nullptr, nullptr);
 }
 
 seedd_status shared_memory_send(struct call *call, struct routes routes) {
-    struct ring *ring = NULL;
+    struct ring *ring = nullptr;
     TRY(open_ring(call, &ring));
     seedd_status status = carry_all(call, ring, routes);
     munmap(ring, sizeof *ring);

@@ -1,6 +1,7 @@
 #include "client/broadcast/variants.h"
 
 #include <search.h>
+#include <stdckdint.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
@@ -38,7 +39,7 @@ static seedd_status sort_positions(const struct call *call, const struct exchang
         }
         memcpy(&summary, parts[position].data, sizeof summary);
         variants->of_position[position] = variants->count;
-        variants->list[variants->count++] = (struct variant){position, summary.size, NULL};
+        variants->list[variants->count++] = (struct variant){position, summary.size, nullptr};
     }
     return SEEDD_OK;
 }
@@ -52,7 +53,7 @@ static seedd_status compare_digests(struct call *call, struct exchange_part mine
     struct summary summary = {XXH3_128bits(mine.data, mine.size), mine.size};
     struct exchange_result result;
     TRY(call_gather(call, (struct exchange_part){&summary, sizeof summary}, -1, &result));
-    void *seen = NULL;
+    void *seen = nullptr;
     seedd_status status = sort_positions(call, result.parts, &seen, variants);
     tdestroy(seen, keep_key);
     exchange_release(&result);
@@ -67,7 +68,7 @@ static seedd_status fetch_slices(struct call *call, struct exchange_part mine,
                                  const struct variants *variants, int32_t count, size_t offset,
                                  size_t slice) {
     int32_t own = variants->of_position[call->group.position];
-    struct exchange_part sent = {0};
+    struct exchange_part sent = {};
     if (own < count && variants->list[own].holder == call->group.position && offset < mine.size)
         sent = (struct exchange_part){(const char *)mine.data + offset,
                                       slice_size(&variants->list[own], offset, slice)};
@@ -90,7 +91,7 @@ static seedd_status fetch(struct call *call, struct exchange_part mine, struct v
     size_t total = 1;
     size_t longest = 0;
     for (int32_t i = 0; i < count; i++) {
-        if (__builtin_add_overflow(total, variants->list[i].size, &total))
+        if (ckd_add(&total, total, variants->list[i].size))
             return OUT_OF_MEMORY();
         longest = MAX(longest, variants->list[i].size);
     }
@@ -107,7 +108,7 @@ static seedd_status fetch(struct call *call, struct exchange_part mine, struct v
 
 seedd_status variants_gather(struct call *call, struct exchange_part mine, int32_t wanted,
                              struct variants *variants) {
-    *variants = (struct variants){0};
+    *variants = (struct variants){};
     TRY(compare_digests(call, mine, variants));
     int32_t count = MIN(wanted, variants->count);
     if (variants->count > 1)

@@ -10,7 +10,7 @@
 
 /* A container's user may have no name on the host. */
 static seedd_status find_uid(const char *user, uint32_t *uid) {
-    unsigned long long number = strtoull(user, NULL, 10);
+    unsigned long long number = strtoull(user, nullptr, 10);
     if (*user && !user[strspn(user, "0123456789")] && number < UINT32_MAX) {
         *uid = number;
         return SEEDD_OK;
@@ -35,8 +35,8 @@ seedd_status admin_ask(const struct invocation *invocation, const Wire__Request 
     int fd;
     TRY(endpoint_connect(&endpoint, wait, &fd));
     TRY(link_open(&link, fd, wait));
-    TRY(link_send(&link, &(Wire__Request)REQUEST(ACT_AS, act_as, &act_as), NULL, wait));
-    seedd_status status = link_call(&link, request, NULL, wait, expected, reply);
+    TRY(link_send(&link, &(Wire__Request)REQUEST(ACT_AS, act_as, &act_as), nullptr, wait));
+    seedd_status status = link_call(&link, request, nullptr, wait, expected, reply);
     link_close(&link);
     return status;
 }

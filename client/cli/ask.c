@@ -33,7 +33,7 @@ seedd_status ask_daemon(const struct invocation *invocation, const Wire__Request
     else
         TRY(endpoint_connect(&endpoint, &wait, &fd));
     TRY(link_open(&link, fd, &wait));
-    seedd_status status = link_call(&link, request, NULL, &wait, expected, reply);
+    seedd_status status = link_call(&link, request, nullptr, &wait, expected, reply);
     link_close(&link);
     return status;
 }

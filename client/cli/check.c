@@ -24,7 +24,7 @@ struct fetched {
 static seedd_status take_traces(Wire__Traced *traced, struct fetched *into) {
     if (!into->record) {
         into->record = traced->run;
-        traced->run = NULL;
+        traced->run = nullptr;
     }
     Wire__Trace **traces =
         reallocarray(into->traces, into->count + traced->n_traces + 1, sizeof(Wire__Trace *));
@@ -63,7 +63,7 @@ static json_t *list_findings(const struct findings *findings, const uint64_t *nu
 static void print_findings(const char *title, const json_t *list, size_t count) {
     if (count > 0)
         printf("\n%s:\n", title);
-    output_print_table(list, (const char *[]){"step", "draw", "stream", "what", NULL});
+    output_print_table(list, (const char *[]){"step", "draw", "stream", "what", nullptr});
     if (count > json_array_size(list))
         printf("and %zu more streams\n", count - json_array_size(list));
 }
@@ -113,8 +113,8 @@ static void report(struct invocation *invocation, const struct fetched *fetched,
         unread |= runs[at].unread_count > 0;
     }
     struct verdict verdict = judge(comparison, count == 2, unread);
-    json_t *differences = list_findings(&comparison->differences, count == 2 ? numbers : NULL);
-    json_t *gaps = list_findings(&comparison->gaps, count == 2 ? numbers : NULL);
+    json_t *differences = list_findings(&comparison->differences, count == 2 ? numbers : nullptr);
+    json_t *gaps = list_findings(&comparison->gaps, count == 2 ? numbers : nullptr);
     json_t *all = json_pack(
         "{ss so so so so so so so}", "verdict", verdict.name, "runs", described, "streams_compared",
         output_count(comparison->streams), "draws_agreed", output_count(comparison->draws),
@@ -126,7 +126,7 @@ static void report(struct invocation *invocation, const struct fetched *fetched,
         printf("%s. Streams compared: %" PRIu64 ". Draws that agree: %" PRIu64 ".\n\n",
                verdict.words, comparison->streams, comparison->draws);
         output_print_table(described, (const char *[]){"run", "job", "state", "mesh", "seed",
-                                                       unread ? "unread" : NULL, NULL});
+                                                       unread ? "unread" : nullptr, nullptr});
         print_findings("First differences", differences, comparison->differences.count);
         print_findings("Not compared from here on", gaps, comparison->gaps.count);
     }
@@ -136,9 +136,9 @@ static void report(struct invocation *invocation, const struct fetched *fetched,
 
 static seedd_status fetch_and_compare(struct invocation *invocation, const Wire__Show *shows,
                                       int count) {
-    struct fetched fetched[2] = {0};
-    struct traced_run runs[2] = {0};
-    struct comparison comparison = {0};
+    struct fetched fetched[2] = {};
+    struct traced_run runs[2] = {};
+    struct comparison comparison = {};
     seedd_status status = SEEDD_OK;
     for (int at = 0; at < count && status == SEEDD_OK; at++) {
         status = fetch(invocation, shows[at], &fetched[at]);
@@ -176,7 +176,7 @@ static seedd_status check(struct invocation *invocation) {
 }
 
 static seedd_status diff(struct invocation *invocation) {
-    invocation_next_option(invocation, NULL);
+    invocation_next_option(invocation, nullptr);
     char **arguments;
     TRY(invocation_arguments(invocation, 2, &arguments));
     Wire__Show shows[] = {WIRE__SHOW__INIT, WIRE__SHOW__INIT};

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <getopt.h>
-#include <stdbool.h>
 
 #include <seedd/status.h>
 
@@ -51,10 +50,8 @@ extern const struct command doctor_command;
 
 /* Every option table ends with these. */
 #define COMMON_OPTIONS                                                                             \
-    {"user", required_argument, NULL, 'U'}, {"socket", required_argument, NULL, 'S'},              \
-        {"json", no_argument, NULL, 'J'}, {"help", no_argument, NULL, 'h'}, {                      \
-        0                                                                                          \
-    }
+    {"user", required_argument, nullptr, 'U'}, {"socket", required_argument, nullptr, 'S'},        \
+        {"json", no_argument, nullptr, 'J'}, {"help", no_argument, nullptr, 'h'}, {0}
 
 /* Like getopt_long, but it handles the common options, and exits for --help or a wrong option.
  * NULL means that the command has none of its own. */

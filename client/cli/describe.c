@@ -1,7 +1,6 @@
 #include "client/cli/describe.h"
 
 #include <inttypes.h>
-#include <stdbool.h>
 
 #include "client/cli/output.h"
 #include "kernels/dtype.h"
@@ -18,7 +17,7 @@ static json_t *describe_mesh(const Wire__Plan *plan) {
     for (size_t at = 0; at < plan->n_mesh; at++)
         json_array_append_new(axes, json_pack("{so si}", "name", output_text(plan->mesh[at]->name),
                                               "size", plan->mesh[at]->size));
-    struct text text = {0};
+    struct text text = {};
     plan_describe_mesh(plan, &text);
     return json_pack("{so so}", "axes", axes, "text", output_text(text.bytes));
 }
@@ -67,7 +66,7 @@ json_t *describe_draw(const Wire__Draw *draw, const char *stream) {
         return json_null();
     const char *dtype = draw->dtype < DTYPE_COUNT ? dtype_name(draw->dtype) : "unknown";
     json_t *shape = json_array();
-    struct text text = {0};
+    struct text text = {};
     text_append(&text, "%s %s[", kind_name(draw->kind), dtype);
     for (size_t at = 0; at < draw->n_shape; at++) {
         json_array_append_new(shape, json_integer(draw->shape[at]));
@@ -136,7 +135,7 @@ json_t *describe_ranks(const int32_t *ranks, size_t count) {
     json_t *list = json_array();
     for (size_t at = 0; at < count; at++)
         json_array_append_new(list, json_integer(ranks[at]));
-    struct text text = {0};
+    struct text text = {};
     text_append_ranks(&text, ranks, count);
     return json_pack("{so ss}", "ranks", list, "text", text.bytes);
 }

@@ -47,9 +47,9 @@ static void examine_cpu(struct report *report) {
 
 static void examine_daemon(struct report *report, const struct invocation *invocation) {
     Wire__Request request = REQUEST(STATUS, status, &(Wire__Empty)WIRE__EMPTY__INIT);
-    Wire__Reply *reply = NULL;
-    struct endpoint endpoint = {0};
-    struct text found = {0};
+    Wire__Reply *reply = nullptr;
+    struct endpoint endpoint = {};
+    struct text found = {};
     seedd_status status = endpoint_choose(invocation->socket, &endpoint);
     if (status == SEEDD_OK)
         status = ask_daemon(invocation, &request, WIRE__REPLY__BODY_STATUS, &reply);
@@ -69,7 +69,7 @@ static int examine_driver(struct report *report) {
     int gpus = 0;
     cudaDriverGetVersion(&version);
     cudaError_t error = cudaGetDeviceCount(&gpus);
-    struct text found = {0};
+    struct text found = {};
     text_append(&found, "CUDA %d.%d", version / 1000, version % 1000 / 10);
     /* A driver that is there but of no use to seedd is a fault. */
     enum state on_failure =
@@ -79,7 +79,7 @@ static int examine_driver(struct report *report) {
 }
 
 static void examine_gpu(struct report *report, int index) {
-    void *previous = NULL;
+    void *previous = nullptr;
     int kernels = 0;
     seedd_status status = device_enter(index, &previous);
     if (status == SEEDD_OK) {
@@ -90,8 +90,8 @@ static void examine_gpu(struct report *report, int index) {
     int minor = 0;
     cudaDeviceGetAttribute(&major, cudaDevAttrComputeCapabilityMajor, index);
     cudaDeviceGetAttribute(&minor, cudaDevAttrComputeCapabilityMinor, index);
-    struct text check = {0};
-    struct text found = {0};
+    struct text check = {};
+    struct text found = {};
     text_append(&check, "gpu %d", index);
     text_append(&found, "sm_%d%d: all %d draw kernels equal the CPU", major, minor, kernels);
     note_result(report, check.bytes, status, STATE_FAILED, &found);
@@ -99,7 +99,7 @@ static void examine_gpu(struct report *report, int index) {
 
 static void examine_nccl(struct report *report) {
     struct nccl nccl;
-    struct text found = {0};
+    struct text found = {};
     int version = 0;
     seedd_status status = nccl_load(&nccl);
     Dl_info library;
@@ -114,8 +114,8 @@ static void examine_nccl(struct report *report) {
 }
 
 static seedd_status run(struct invocation *invocation) {
-    invocation_next_option(invocation, NULL);
-    TRY(invocation_arguments(invocation, 0, NULL));
+    invocation_next_option(invocation, nullptr);
+    TRY(invocation_arguments(invocation, 0, nullptr));
     struct report report = {json_array(), 0};
     examine_cpu(&report);
     examine_daemon(&report, invocation);
@@ -125,7 +125,7 @@ static seedd_status run(struct invocation *invocation) {
     if (invocation->json)
         output_print_json(report.checks);
     else
-        output_print_table(report.checks, (const char *[]){"check", "state", "detail", NULL});
+        output_print_table(report.checks, (const char *[]){"check", "state", "detail", nullptr});
     json_decref(report.checks);
     if (report.failures > 0)
         return FAIL(SEEDD_ERROR_DEVICE, "%d of the checks failed", report.failures);

@@ -79,7 +79,8 @@ seedd_status box_read(struct box *box, char *shape, char *slice, char *rows) {
     TRY(read_shape("--shape", shape, box->whole + axis, SEEDD_MAX_DIMS - axis, &given));
     box->ndim += given;
     memcpy(box->count, box->whole, sizeof box->count);
-    for (char *rest = slice ? list_begin(slice) : NULL, *item; (item = list_next(&rest)); axis++) {
+    for (char *rest = slice ? list_begin(slice) : nullptr, *item; (item = list_next(&rest));
+         axis++) {
         if (axis == box->ndim)
             return FAIL(SEEDD_ERROR_ARGUMENT, "--slice has more axes than the %d of --shape",
                         given);

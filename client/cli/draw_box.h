@@ -1,7 +1,6 @@
 /* Which elements `seedctl draw` writes: a slice of a tensor, or of each of some samples. */
 #pragma once
 
-#include <stdbool.h>
 #include <stddef.h>
 
 #include <seedd/status.h>

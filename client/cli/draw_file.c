@@ -3,7 +3,6 @@
 #include <errno.h>
 #include <limits.h>
 #include <signal.h>
-#include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -35,7 +34,7 @@ static FILE *open_temporary(mode_t mode) {
             (void)signal(endings[at], SIG_IGN);
     }
     int fd = mkstemp(temporary);
-    FILE *file = fd >= 0 && fchmod(fd, mode) == 0 ? fdopen(fd, "w") : NULL;
+    FILE *file = fd >= 0 && fchmod(fd, mode) == 0 ? fdopen(fd, "w") : nullptr;
     if (fd >= 0 && !file) {
         close(fd);
         unlink(temporary);
@@ -49,10 +48,10 @@ static FILE *open_path(const char *path) {
         if (!S_ISREG(existing.st_mode))
             return fopen(path, "w");
         bool writable = access(path, W_OK) == 0 && realpath(path, target);
-        return writable ? open_temporary(existing.st_mode & ACCESSPERMS) : NULL;
+        return writable ? open_temporary(existing.st_mode & ACCESSPERMS) : nullptr;
     }
     if (errno != ENOENT)
-        return NULL;
+        return nullptr;
     (void)snprintf(target, sizeof target, "%s", path);
     mode_t mask = umask(0);
     umask(mask);

@@ -3,7 +3,6 @@
 #include <endian.h>
 #include <inttypes.h>
 #include <math.h>
-#include <stdbool.h>
 #include <string.h>
 
 #include "kernels/dtype.h"

@@ -38,10 +38,10 @@ static seedd_status randint(const struct piece *piece) {
 static seedd_status dropout(const struct piece *piece) {
     /* A sure Bernoulli draw gives ones in any dtype. It has a generator of its own, since it would
      * move a sequential one. */
-    seedd_generator *ones = NULL;
-    seedd_status status = seedd_generator_create(0, NULL, &ones);
+    seedd_generator *ones = nullptr;
+    seedd_status status = seedd_generator_create(0, nullptr, &ones);
     if (status == SEEDD_OK)
-        status = seedd_generator_bernoulli(ones, &piece->out, 1, NULL);
+        status = seedd_generator_bernoulli(ones, &piece->out, 1, nullptr);
     seedd_generator_close(ones);
     if (status != SEEDD_OK)
         return status;
@@ -60,7 +60,7 @@ static seedd_status stochastic_round(const struct piece *piece) {
 
 static seedd_status permutation(const struct piece *piece) {
     seedd_draw_options options = piece->options;
-    options.global_shape = options.origin = NULL;
+    options.global_shape = options.origin = nullptr;
     return seedd_generator_permutation(piece->generator, &piece->out, piece->length, piece->first,
                                        &options);
 }
@@ -71,7 +71,7 @@ static seedd_status initialize(const struct piece *piece) {
 }
 
 #define INITIALIZER(text, which, gain)                                                             \
-    { text, initialize, .defaults = {[PARAMETER_GAIN] = (gain)}, .initializer = (which) }
+    {text, initialize, .defaults = {[PARAMETER_GAIN] = (gain)}, .initializer = (which)}
 #define RELU_GAIN "1.4142135623730951"
 
 const struct kind draw_kinds[] = {
@@ -98,5 +98,5 @@ const struct kind draw_kinds[] = {
     INITIALIZER("kaiming_normal", SEEDD_KAIMING_NORMAL, RELU_GAIN),
     INITIALIZER("kaiming_uniform_fan_out", SEEDD_KAIMING_UNIFORM_FAN_OUT, RELU_GAIN),
     INITIALIZER("kaiming_normal_fan_out", SEEDD_KAIMING_NORMAL_FAN_OUT, RELU_GAIN),
-    {0},
+    {},
 };

@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <errno.h>
 #include <math.h>
+#include <stdckdint.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -42,21 +43,21 @@ static uint64_t scan_digits(const char **text, unsigned base, struct whole *numb
         if (!(base == 16 ? isxdigit(letter) : isdigit(letter)))
             return count;
         *text = at;
-        number->overflow |= __builtin_mul_overflow(number->value, base, &number->value);
-        number->overflow |= __builtin_add_overflow(
-            number->value, isdigit(letter) ? letter - '0' : letter - 'a' + 10, &number->value);
+        number->overflow |= ckd_mul(&number->value, number->value, base);
+        number->overflow |= ckd_add(&number->value, number->value,
+                                    isdigit(letter) ? letter - '0' : letter - 'a' + 10);
     }
 }
 
 static void scale(struct whole *number, uint64_t factor, uint64_t times) {
     for (uint64_t done = 0; done < times && done <= 64; done++)
-        number->overflow |= __builtin_mul_overflow(number->value, factor, &number->value);
+        number->overflow |= ckd_mul(&number->value, number->value, factor);
 }
 
 static bool scan_decimal(const char **text, struct whole *number) {
     if (scan_digits(text, 10, number) == 0)
         return false;
-    struct whole exponent = {0};
+    struct whole exponent = {};
     if (skip(text, "^") || skip(text, "**")) {
         uint64_t base = number->value;
         if (scan_digits(text, 10, &exponent) == 0)
@@ -81,7 +82,7 @@ static seedd_status read_whole(const char *option, const char *text, uint64_t mo
                                uint64_t most, uint64_t *bits) {
     const char *rest = skip_spaces(text);
     bool negative = !skip(&rest, "+") && skip(&rest, "-");
-    struct whole number = {0};
+    struct whole number = {};
     bool good =
         skip(&rest, "0x") ? scan_digits(&rest, 16, &number) > 0 : scan_decimal(&rest, &number);
     if (!good || *skip_spaces(rest))
@@ -132,7 +133,7 @@ char *list_begin(char *text) {
 }
 
 char *list_next(char **rest) {
-    return *rest && *skip_spaces(*rest) ? trimmed(strsep(rest, ",")) : NULL;
+    return *rest && *skip_spaces(*rest) ? trimmed(strsep(rest, ",")) : nullptr;
 }
 
 seedd_status read_shape(const char *option, char *text, uint64_t *shape, int capacity, int *ndim) {
@@ -145,7 +146,7 @@ seedd_status read_shape(const char *option, char *text, uint64_t *shape, int cap
         if (*ndim > 0 && rest[0] == '0' && isdigit((unsigned char)rest[1]))
             return FAIL(SEEDD_ERROR_ARGUMENT, "%s: in \"%s\" a comma parts axes: write 1_000",
                         option, list);
-        struct whole length = {0};
+        struct whole length = {};
         bool good = scan_decimal(&rest, &length);
         const char *end = rest;
         rest = skip_spaces(rest);

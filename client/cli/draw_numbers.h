@@ -1,7 +1,6 @@
 /* Reads numbers and lists as people type them. `option` names the text in messages. */
 #pragma once
 
-#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 

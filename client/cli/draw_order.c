@@ -45,7 +45,8 @@ static seedd_status collect(struct invocation *invocation, char *given[OPTION_CO
     static const struct option common[] = {COMMON_OPTIONS};
     struct option options[OPTION_COUNT + sizeof common / sizeof *common];
     for (int id = 0; id < OPTION_COUNT; id++)
-        options[id] = (struct option){option_names[id] + 2, id != ENDLESS, NULL, FIRST_CODE + id};
+        options[id] =
+            (struct option){option_names[id] + 2, id != ENDLESS, nullptr, FIRST_CODE + id};
     memcpy(options + OPTION_COUNT, common, sizeof common);
     for (int code; (code = invocation_getopt(invocation, "ho:", options)) != -1;) {
         int id = code == 'o' ? OUTPUT : code - FIRST_CODE;
@@ -166,7 +167,7 @@ static seedd_status read_generator(struct order *order, char *const *given) {
         TRY(REFUSE_ANY("--lease", STREAM, AT, STEP));
         return generator_create_lease(seed, given[LEASE], 0, UINT64_MAX, &order->generator);
     }
-    struct key_axis axes[LIMIT_MESH_AXES] = {0};
+    struct key_axis axes[LIMIT_MESH_AXES] = {};
     size_t axis_count = 0;
     if (given[AT])
         TRY(read_coordinates(given[AT], axes, &axis_count));
@@ -176,8 +177,8 @@ static seedd_status read_generator(struct order *order, char *const *given) {
 static seedd_status read_output(struct order *order, char *const *given, bool json) {
     static const char *const names[FORMAT_COUNT] = {"text", "json", "npy", "raw"};
     order->endless = given[ENDLESS];
-    order->path = given[OUTPUT] && strcmp(given[OUTPUT], "-") != 0 ? given[OUTPUT] : NULL;
-    const char *suffix = order->path ? strrchr(order->path, '.') : NULL;
+    order->path = given[OUTPUT] && strcmp(given[OUTPUT], "-") != 0 ? given[OUTPUT] : nullptr;
+    const char *suffix = order->path ? strrchr(order->path, '.') : nullptr;
     if (json) {
         TRY(REFUSE_ANY("--json", FORMAT));
         order->format = FORMAT_JSON;
@@ -197,8 +198,8 @@ static seedd_status read_output(struct order *order, char *const *given, bool js
 }
 
 seedd_status order_read(struct order *order, struct invocation *invocation) {
-    *order = (struct order){0};
-    char *given[OPTION_COUNT] = {0};
+    *order = (struct order){};
+    char *given[OPTION_COUNT] = {};
     TRY(collect(invocation, given));
     TRY(read_kind(order, invocation->count - optind, invocation->words + optind, given));
     order->dtype = order->kind->dtype;

@@ -47,7 +47,7 @@ static seedd_status plan_pieces(struct cursor *cursor) {
         room /= cursor->stride[axis];
         elements *= cursor->stride[axis];
     }
-    cursor->values = reallocarray(NULL, elements, dtype_bytes(order->dtype));
+    cursor->values = reallocarray(nullptr, elements, dtype_bytes(order->dtype));
     return cursor->values ? SEEDD_OK
                           : FAIL(SEEDD_ERROR_MEMORY, "no memory for %zu values", elements);
 }
@@ -133,7 +133,7 @@ static seedd_status run(struct cursor *cursor) {
     seedd_status status = draw_piece(cursor);
     /* A shape past the index's limits is wrong usage, like any other impossible option. */
     TRY(status == SEEDD_ERROR_LIMIT ? SEEDD_ERROR_ARGUMENT : status);
-    FILE *file = NULL;
+    FILE *file = nullptr;
     TRY(output_open(cursor->order->path, &file));
     return output_close(file, write_draws(cursor, file));
 }

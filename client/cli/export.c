@@ -39,11 +39,11 @@ static seedd_status write_state(const char *path, bool as_json, const char *job,
 }
 
 static seedd_status run(struct invocation *invocation) {
-    static const struct option options[] = {{"run", required_argument, NULL, 'r'},
-                                            {"output", required_argument, NULL, 'o'},
+    static const struct option options[] = {{"run", required_argument, nullptr, 'r'},
+                                            {"output", required_argument, nullptr, 'o'},
                                             COMMON_OPTIONS};
     Wire__Export export = WIRE__EXPORT__INIT;
-    const char *path = NULL;
+    const char *path = nullptr;
     for (int option; (option = invocation_getopt(invocation, "ho:", options)) != -1;) {
         if (option == 'o')
             path = optarg;

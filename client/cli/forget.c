@@ -4,7 +4,7 @@
 #include "proto/error.h"
 
 static seedd_status run(struct invocation *invocation) {
-    static const struct option options[] = {{"marks", no_argument, NULL, 'm'}, COMMON_OPTIONS};
+    static const struct option options[] = {{"marks", no_argument, nullptr, 'm'}, COMMON_OPTIONS};
     Wire__Forget forget = WIRE__FORGET__INIT;
     while (invocation_next_option(invocation, options) == 'm')
         forget.marks = true;
@@ -21,7 +21,7 @@ static seedd_status run(struct invocation *invocation) {
         output_print_json(outcome);
     else
         output_print_fields(outcome,
-                            (const char *[]){"job", "runs_forgotten", "lease_marks", NULL});
+                            (const char *[]){"job", "runs_forgotten", "lease_marks", nullptr});
     json_decref(outcome);
     message_free(reply);
     return SEEDD_OK;

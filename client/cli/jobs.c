@@ -6,8 +6,8 @@
 #include "proto/error.h"
 
 static seedd_status run(struct invocation *invocation) {
-    invocation_next_option(invocation, NULL);
-    TRY(invocation_arguments(invocation, 0, NULL));
+    invocation_next_option(invocation, nullptr);
+    TRY(invocation_arguments(invocation, 0, nullptr));
     Wire__Request request = REQUEST(JOBS, jobs, &(Wire__Empty)WIRE__EMPTY__INIT);
     Wire__Reply *reply;
     TRY(ask_daemon(invocation, &request, WIRE__REPLY__BODY_JOBS, &reply));
@@ -21,11 +21,11 @@ static seedd_status run(struct invocation *invocation) {
         puts("You have no jobs on this node.");
     else
         output_print_table(runs, (const char *[]){"run", "job", "state", "present", "mesh", "seed",
-                                                  "started", NULL});
+                                                  "started", nullptr});
     json_decref(runs);
     message_free(reply);
     return SEEDD_OK;
 }
 
-const struct command jobs_command = {"jobs", "", "List the runs of your jobs, newest first", NULL,
-                                     run};
+const struct command jobs_command = {"jobs", "", "List the runs of your jobs, newest first",
+                                     nullptr, run};

@@ -36,7 +36,7 @@ static void print_help(const struct command *command) {
 int invocation_getopt(struct invocation *invocation, const char *letters,
                       const struct option *options) {
     for (;;) {
-        int option = getopt_long(invocation->count, invocation->words, letters, options, NULL);
+        int option = getopt_long(invocation->count, invocation->words, letters, options, nullptr);
         if (option == '?')
             exit(EXIT_USAGE);
         if (option == 'h') {
@@ -70,7 +70,7 @@ seedd_status invocation_arguments(const struct invocation *invocation, int count
 }
 
 static seedd_status run(struct invocation *invocation) {
-    static const struct option options[] = {{"version", no_argument, NULL, 'V'}, COMMON_OPTIONS};
+    static const struct option options[] = {{"version", no_argument, nullptr, 'V'}, COMMON_OPTIONS};
     if (invocation_getopt(invocation, "+h", options) == 'V') {
         puts("seedctl " SEEDD_VERSION);
         return SEEDD_OK;
@@ -97,7 +97,7 @@ int main(int count, char **words) {
         status = FAIL(SEEDD_ERROR_SYSTEM, "cannot write the output: %s", strerror(errno));
     if (status == SEEDD_OK)
         return (int)invocation.exit_code;
-    struct text message = {0};
+    struct text message = {};
     text_append_escaped(&message, seedd_error_message());
     fprintf(stderr, "seedctl: %s\n", message.bytes);
     switch (status) {

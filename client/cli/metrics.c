@@ -57,7 +57,7 @@ static void add_run_counts(json_t *families, const json_t *runs) {
 static json_t *labels_of(const json_t *run, const json_t *rank) {
     return json_pack("{sO so so*}", "job_name", json_object_get(run, "job"), "run",
                      json_sprintf("%lld", output_integer(run, "run")), "rank",
-                     rank ? json_sprintf("%lld", output_integer(rank, "rank")) : NULL);
+                     rank ? json_sprintf("%lld", output_integer(rank, "rank")) : nullptr);
 }
 
 static void add_active(json_t *families, const json_t *runs) {
@@ -74,7 +74,7 @@ static void add_active(json_t *families, const json_t *runs) {
         /* One that is joining has no number to tell it from others. */
         if (!is_in_state(run, "running"))
             continue;
-        add_sample(world, labels_of(run, NULL), output_integer(run, "world_size"));
+        add_sample(world, labels_of(run, nullptr), output_integer(run, "world_size"));
         for (size_t at = 0; at < json_array_size(ranks); at++) {
             const json_t *rank = json_array_get(ranks, at);
             bool running = is_in_state(rank, "running");
@@ -94,7 +94,7 @@ static void add_active(json_t *families, const json_t *runs) {
 
 /* The format has no escape for control characters, so the value is the one that tables show. */
 static void print_label(const char *name, const json_t *value) {
-    struct text shown = {0};
+    struct text shown = {};
     text_append_escaped(&shown, json_is_string(value) ? json_string_value(value) : "");
     printf("%s=\"", name);
     for (const char *at = shown.bytes; *at; at++)
@@ -125,8 +125,8 @@ static void print_family(const json_t *family) {
 }
 
 static seedd_status run(struct invocation *invocation) {
-    invocation_next_option(invocation, NULL);
-    TRY(invocation_arguments(invocation, 0, NULL));
+    invocation_next_option(invocation, nullptr);
+    TRY(invocation_arguments(invocation, 0, nullptr));
     Wire__Request request = REQUEST(STATUS, status, &(Wire__Empty)WIRE__EMPTY__INIT);
     Wire__Reply *reply;
     TRY(ask_daemon(invocation, &request, WIRE__REPLY__BODY_STATUS, &reply));
@@ -148,4 +148,4 @@ static seedd_status run(struct invocation *invocation) {
 }
 
 const struct command metrics_command = {
-    "metrics", "", "Print the daemon's and your ranks' figures for Prometheus", NULL, run};
+    "metrics", "", "Print the daemon's and your ranks' figures for Prometheus", nullptr, run};

@@ -4,7 +4,6 @@
 #include <inttypes.h>
 #include <libsmartcols/libsmartcols.h>
 #include <math.h>
-#include <stdbool.h>
 #include <stdio.h>
 #include <time.h>
 
@@ -14,7 +13,7 @@ json_t *output_text(const char *text) {
     json_t *value = *text ? json_string(text) : json_null();
     if (value)
         return value;
-    struct text escaped = {0};
+    struct text escaped = {};
     text_append_escaped(&escaped, text);
     return json_string(escaped.bytes);
 }
@@ -67,7 +66,7 @@ static void append_scalar(struct text *cell, const json_t *value) {
 
 /* An object is shown by its "text", and a list with commas. */
 static void set_cell(struct libscols_line *line, size_t column, const json_t *value) {
-    struct text cell = {0};
+    struct text cell = {};
     append_scalar(&cell, json_is_object(value) ? json_object_get(value, "text") : value);
     for (size_t at = 0; at < json_array_size(value); at++) {
         text_append(&cell, "%s", at ? "," : "");
@@ -77,7 +76,7 @@ static void set_cell(struct libscols_line *line, size_t column, const json_t *va
 }
 
 static struct text label(const char *key, bool capitals) {
-    struct text text = {0};
+    struct text text = {};
     for (; *key; key++)
         text_append(&text, "%c", *key == '_' ? ' ' : capitals ? toupper(*key) : *key);
     return text;
@@ -99,7 +98,7 @@ void output_print_table(const json_t *rows, const char *const *keys) {
         scols_table_new_column(table, heading.bytes, 0, 0);
     }
     for (size_t row = 0; row < json_array_size(rows); row++) {
-        struct libscols_line *line = scols_table_new_line(table, NULL);
+        struct libscols_line *line = scols_table_new_line(table, nullptr);
         for (size_t column = 0; keys[column]; column++)
             set_cell(line, column, json_object_get(json_array_get(rows, row), keys[column]));
     }
@@ -115,7 +114,7 @@ void output_print_fields(const json_t *object, const char *const *keys) {
         const json_t *value = json_object_get(object, *keys);
         if (!value || json_is_null(value))
             continue;
-        struct libscols_line *line = scols_table_new_line(table, NULL);
+        struct libscols_line *line = scols_table_new_line(table, nullptr);
         struct text name = label(*keys, false);
         scols_line_set_data(line, 0, name.bytes);
         set_cell(line, 1, value);

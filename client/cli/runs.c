@@ -19,7 +19,8 @@ bool runs_parse_number(const char *word, uint64_t *number) {
 }
 
 seedd_status runs_parse_job(struct invocation *invocation, Wire__Show *show) {
-    static const struct option options[] = {{"run", required_argument, NULL, 'r'}, COMMON_OPTIONS};
+    static const struct option options[] = {{"run", required_argument, nullptr, 'r'},
+                                            COMMON_OPTIONS};
     wire__show__init(show);
     while (invocation_next_option(invocation, options) == 'r') {
         if (!runs_parse_number(optarg, &show->number))
@@ -83,7 +84,7 @@ static json_t *find_missing(const json_t *run) {
 }
 
 seedd_status runs_fetch(const struct invocation *invocation, Wire__Show show, json_t **run) {
-    *run = NULL;
+    *run = nullptr;
     TRY(fetch(invocation, &show, run));
     json_object_set_new(*run, "not_joined", find_missing(*run));
     return SEEDD_OK;

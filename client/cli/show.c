@@ -27,15 +27,15 @@ static void print_tables(const json_t *run) {
     }
     output_print_fields(run, (const char *[]){"job", "run", "state", "seed", "seed_drawn", "mesh",
                                               "local_size", "launch", "started", "ended",
-                                              "not_joined", "failure", NULL});
+                                              "not_joined", "failure", nullptr});
     print_section(json_object_get(run, "unheard_nodes"),
-                  (const char *[]){"node", "state", "ranks", NULL});
-    print_section(json_object_get(run, "waits"), (const char *[]){"call", "waits_for", NULL});
+                  (const char *[]){"node", "state", "ranks", nullptr});
+    print_section(json_object_get(run, "waits"), (const char *[]){"call", "waits_for", nullptr});
     print_section(ranks, (const char *[]){"rank", "node", "state", "pid", "device", "step", "draws",
-                                          "mean_rate", "waiting_in", "last_draw", NULL});
-    print_section(faults, (const char *[]){"rank", "fault", NULL});
+                                          "mean_rate", "waiting_in", "last_draw", nullptr});
+    print_section(faults, (const char *[]){"rank", "fault", nullptr});
     print_section(streams, (const char *[]){"rank", "stream", "varies", "offset", "draws", "digest",
-                                            "last_draw", NULL});
+                                            "last_draw", nullptr});
     if (unlisted > 0)
         printf("and %" JSON_INTEGER_FORMAT " more streams\n", unlisted);
     json_decref(streams);

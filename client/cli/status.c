@@ -3,8 +3,8 @@
 #include "proto/error.h"
 
 static seedd_status run(struct invocation *invocation) {
-    invocation_next_option(invocation, NULL);
-    TRY(invocation_arguments(invocation, 0, NULL));
+    invocation_next_option(invocation, nullptr);
+    TRY(invocation_arguments(invocation, 0, nullptr));
     Wire__Request request = REQUEST(STATUS, status, &(Wire__Empty)WIRE__EMPTY__INIT);
     Wire__Reply *reply;
     TRY(ask_daemon(invocation, &request, WIRE__REPLY__BODY_STATUS, &reply));
@@ -22,13 +22,13 @@ static seedd_status run(struct invocation *invocation) {
     if (invocation->json)
         output_print_json(object);
     else
-        output_print_fields(object,
-                            (const char *[]){"version", "node", "pid", "started", "jobs",
-                                             "connections", "descriptors", "queued_bytes", NULL});
+        output_print_fields(object, (const char *[]){"version", "node", "pid", "started", "jobs",
+                                                     "connections", "descriptors", "queued_bytes",
+                                                     nullptr});
     json_decref(object);
     message_free(reply);
     return SEEDD_OK;
 }
 
 const struct command status_command = {
-    "status", "", "Show whether the daemon answers, and what you hold in it", NULL, run};
+    "status", "", "Show whether the daemon answers, and what you hold in it", nullptr, run};

@@ -21,8 +21,8 @@ struct settings {
 };
 
 static seedd_status parse(struct invocation *invocation, struct settings *settings) {
-    static const struct option options[] = {{"interval", required_argument, NULL, 'i'},
-                                            {"count", required_argument, NULL, 'n'},
+    static const struct option options[] = {{"interval", required_argument, nullptr, 'i'},
+                                            {"count", required_argument, nullptr, 'n'},
                                             COMMON_OPTIONS};
     *settings = (struct settings){.interval = 1, .job = WIRE__SHOW__INIT};
     for (int option; (option = invocation_next_option(invocation, options)) != -1;) {
@@ -39,7 +39,7 @@ static seedd_status parse(struct invocation *invocation, struct settings *settin
     char **arguments;
     bool has_job = optind < invocation->count;
     TRY(invocation_arguments(invocation, has_job, &arguments));
-    settings->job.name = has_job ? arguments[0] : NULL;
+    settings->job.name = has_job ? arguments[0] : nullptr;
     settings->job.brief = true;
     settings->on_screen = isatty(STDOUT_FILENO) && !invocation->json;
     if (settings->frames == 0)
@@ -50,7 +50,7 @@ static seedd_status parse(struct invocation *invocation, struct settings *settin
 static seedd_status sample(const struct invocation *invocation, const struct settings *settings,
                            json_t *runs) {
     if (!settings->job.name)
-        return runs_fetch_active(invocation, runs, NULL);
+        return runs_fetch_active(invocation, runs, nullptr);
     json_t *run;
     seedd_status status = runs_fetch(invocation, settings->job, &run);
     json_array_append_new(runs, run);
@@ -116,12 +116,12 @@ static void print_frame(const json_t *runs, size_t lines) {
 
     if (json_array_size(runs) == 0)
         puts("None of your jobs is running on this node.");
-    output_print_table(waits, (const char *[]){"run", "job", "call", "waits_for", NULL});
+    output_print_table(waits, (const char *[]){"run", "job", "call", "waits_for", nullptr});
     if (json_array_size(waits) > 0)
         putchar('\n');
     output_print_table(ranks, (const char *[]){"run", "job", "rank", "state", "pid", "device",
                                                "step", "step_rate", "draws", "rate", "stream_count",
-                                               "waiting_in", "last_draw", NULL});
+                                               "waiting_in", "last_draw", nullptr});
     if (hidden > 0)
         printf("and %zu more ranks\n", hidden);
     json_decref(waits);
@@ -130,7 +130,7 @@ static void print_frame(const json_t *runs, size_t lines) {
 
 static void show_frame(const struct invocation *invocation, const struct settings *settings,
                        const json_t *runs, bool first) {
-    struct winsize screen = {0};
+    struct winsize screen = {};
     if (invocation->json) {
         output_print_json_line(runs);
     } else if (settings->on_screen) {
@@ -150,12 +150,12 @@ static seedd_status run(struct invocation *invocation) {
     /* A frame goes out whole, so that an interrupt does not leave the terminal unwrapped. */
     static char buffer[64 << 10];
     setvbuf(stdout, buffer, _IOFBF, sizeof buffer);
-    json_t *earlier = NULL;
+    json_t *earlier = nullptr;
     seedd_status status;
     /* Rates need two samples, so a pipe does not get the first. */
     for (uint64_t shown = 0;;) {
         json_t *runs = json_array();
-        bool has_rates = earlier != NULL;
+        bool has_rates = earlier != nullptr;
         status = sample(invocation, &settings, runs);
         add_rates(runs, &earlier);
         if (status == SEEDD_OK && (has_rates || settings.on_screen))
@@ -166,7 +166,7 @@ static seedd_status run(struct invocation *invocation) {
             break;
         time_t whole = (time_t)settings.interval;
         nanosleep(&(struct timespec){whole, (long)((settings.interval - (double)whole) * 1e9)},
-                  NULL);
+                  nullptr);
     }
     json_decref(earlier);
     return status;

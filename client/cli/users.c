@@ -26,8 +26,8 @@ static seedd_status add_user(struct invocation invocation, uint32_t uid, json_t 
 }
 
 static seedd_status run(struct invocation *invocation) {
-    invocation_next_option(invocation, NULL);
-    TRY(invocation_arguments(invocation, 0, NULL));
+    invocation_next_option(invocation, nullptr);
+    TRY(invocation_arguments(invocation, 0, nullptr));
     /* Naming any user chooses the admin socket. */
     char self[16];
     snprintf(self, sizeof self, "%u", geteuid());
@@ -45,11 +45,11 @@ static seedd_status run(struct invocation *invocation) {
         output_print_json(users);
     else if (status == SEEDD_OK)
         output_print_table(users, (const char *[]){"uid", "user", "jobs", "connections",
-                                                   "descriptors", "queued_bytes", NULL});
+                                                   "descriptors", "queued_bytes", nullptr});
     json_decref(users);
     message_free(reply);
     return status;
 }
 
 const struct command users_command = {
-    "users", "", "List all users and what they hold, through the admin socket", NULL, run};
+    "users", "", "List all users and what they hold, through the admin socket", nullptr, run};

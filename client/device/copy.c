@@ -70,7 +70,7 @@ static seedd_status upload(const void *block, const seedd_tensor *tensor, void *
     if (extent.row_major || bytes == 0)
         return device_copy(tensor->data, block, bytes, stream);
 
-    void *packed = NULL;
+    void *packed = nullptr;
     TRY(device_allocate_on_stream(bytes, &packed, stream));
     seedd_status status = device_copy(packed, block, bytes, stream);
     if (status == SEEDD_OK)

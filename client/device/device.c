@@ -112,7 +112,7 @@ seedd_status device_launch(gpu_kernel kernel, const void *params, uint64_t threa
 }
 
 void *device_stream_for_any_thread(void *stream) {
-    return stream == cudaStreamPerThread ? NULL : stream;
+    return stream == cudaStreamPerThread ? nullptr : stream;
 }
 
 seedd_status device_stream_capturing(void *stream, bool *capturing) {

@@ -2,7 +2,6 @@
  * driver, calls fail with a message that says so. `stream` is a cudaStream_t. */
 #pragma once
 
-#include <stdbool.h>
 #include <stddef.h>
 
 #include <seedd/status.h>

@@ -22,7 +22,7 @@ seedd_status device_check_memory(const struct draw_request *request) {
         TRY(device_check_aligned(rows->ids, sizeof *rows->ids,
                                  rows->ids_on_device ? out->device : host, "the array of row ids"));
     if (request->options.device_address)
-        TRY(device_check_aligned(request->options.device_address, _Alignof(seedd_address),
+        TRY(device_check_aligned(request->options.device_address, alignof(seedd_address),
                                  out->device, "device_address"));
     return SEEDD_OK;
 }
@@ -44,7 +44,7 @@ seedd_status device_check_draw(const struct draw_request *request) {
     if (request->out_extent.elements == 0)
         return SEEDD_OK;
     seedd_device device = request->out->device;
-    void *previous = NULL;
+    void *previous = nullptr;
     TRY(device_enter(device.index, &previous));
     seedd_status status = check_capture(&request->options);
     if (status == SEEDD_OK)
@@ -55,7 +55,7 @@ seedd_status device_check_draw(const struct draw_request *request) {
 
 seedd_status device_draw(const struct draw_plan *plan, const struct draw_request *request) {
     int32_t index = request->out->device.index;
-    void *previous = NULL;
+    void *previous = nullptr;
     TRY(device_enter(index, &previous));
     struct launch_options options = {request->options.device_address, request->options.cuda_stream,
                                      DRAW_LAUNCH_ELEMENTS};

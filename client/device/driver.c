@@ -93,8 +93,8 @@ enum memory_kind driver_memory_kind(const void *pointer, int32_t *index) {
 }
 
 void *driver_get_context(void) {
-    void *context = NULL;
-    return get_context(&context) == 0 ? context : NULL;
+    void *context = nullptr;
+    return get_context(&context) == 0 ? context : nullptr;
 }
 
 void driver_set_context(void *context) {

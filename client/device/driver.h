@@ -2,7 +2,6 @@
  * They go to the driver, and only if something in the process has loaded it. */
 #pragma once
 
-#include <stdbool.h>
 #include <stdint.h>
 
 enum memory_kind {

@@ -97,7 +97,7 @@ static seedd_status launch_box(struct launcher *launcher, const struct box *box,
     struct general_params *params = &launcher->params;
     void *stream = launcher->options->stream;
     params->common.out = plan->out + box->start.out;
-    params->common.in = plan->in ? plan->in + box->start.in : NULL;
+    params->common.in = plan->in ? plan->in + box->start.in : nullptr;
     params->common.index = box->start.index;
     params->all_wide = all_groups_wide(launcher, box);
     bool one_run = box->axes[box->rank - 1].length == elements;

@@ -19,7 +19,7 @@ enum {
 };
 
 struct scratch {
-    _Alignas(16) char in[TENSOR_BYTES];
+    alignas(16) char in[TENSOR_BYTES];
     char out[TENSOR_BYTES];
 };
 
@@ -60,7 +60,7 @@ static struct gpu_state {
 
 static seedd_status compare(struct checker *checker, struct distribution distribution,
                             seedd_dtype dtype, const seedd_rows *rows) {
-    struct scratch expected = {0};
+    struct scratch expected = {};
     char found[TENSOR_BYTES];
     for (int i = 0; i < TENSOR_BYTES; i++)
         expected.in[i] = (char)(i * 167 + i / 7);
@@ -73,15 +73,15 @@ static seedd_status compare(struct checker *checker, struct distribution distrib
     seedd_draw_options options = {.size = sizeof options, .rows = rows};
     struct draw_request request;
     struct draw_plan plan;
-    TRY(request_create(&request, distribution, reads ? &in : NULL, &out, &options));
+    TRY(request_create(&request, distribution, reads ? &in : nullptr, &out, &options));
     TRY(plan_create(&request, &plan));
     plan.key = (struct stream_key){0x243f6a8885a308d3, 0x13198a2e03707344};
     plan.offset = 0xa4093822299f31d0;
 
     struct draw_plan on_gpu = plan;
     on_gpu.out = checker->device->out;
-    on_gpu.in = reads ? checker->device->in : NULL;
-    struct launch_options launch = {NULL, checker->stream, DRAW_LAUNCH_ELEMENTS};
+    on_gpu.in = reads ? checker->device->in : nullptr;
+    struct launch_options launch = {nullptr, checker->stream, DRAW_LAUNCH_ELEMENTS};
     seedd_status status = device_copy(checker->device, &expected, sizeof expected, launch.stream);
     if (status == SEEDD_OK)
         status = launch_draw(&on_gpu, &launch);
@@ -109,7 +109,7 @@ static seedd_status compare_kernels(struct checker *checker) {
                 checker->checked[recipe.transform][recipe.dtype])
                 continue;
             /* The dense kernel, then the general one. */
-            TRY(compare(checker, draws[i].distribution, dtype, NULL));
+            TRY(compare(checker, draws[i].distribution, dtype, nullptr));
             TRY(compare(checker, draws[i].distribution, dtype, &rows));
             checker->checked[recipe.transform][recipe.dtype] = true;
             checker->kernels += 2;
@@ -119,7 +119,7 @@ static seedd_status compare_kernels(struct checker *checker) {
 }
 
 static seedd_status check_on_own_stream(struct checker *checker) {
-    checker->device = atomic_exchange(&gpus[checker->index].spare, NULL);
+    checker->device = atomic_exchange(&gpus[checker->index].spare, nullptr);
     if (!checker->device)
         TRY(device_allocate(sizeof *checker->device, (void **)&checker->device));
     seedd_status status = runtime_status(

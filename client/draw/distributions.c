@@ -6,7 +6,7 @@
 static seedd_status fill(seedd_generator *generator, const seedd_tensor *out,
                          const seedd_draw_options *options, struct distribution distribution) {
     struct draw_request request;
-    TRY(request_create(&request, distribution, NULL, out, options));
+    TRY(request_create(&request, distribution, nullptr, out, options));
     return draw_run(generator, &request);
 }
 
@@ -73,7 +73,7 @@ static seedd_status drop(seedd_generator *generator, const seedd_tensor *in,
 seedd_status seedd_generator_dropout(seedd_generator *generator, const seedd_tensor *in,
                                      const seedd_tensor *out, double p,
                                      const seedd_draw_options *options) {
-    return drop(generator, in, out, p, NULL, options);
+    return drop(generator, in, out, p, nullptr, options);
 }
 
 seedd_status seedd_generator_dropout_backward(seedd_generator *generator, const seedd_tensor *in,

@@ -37,7 +37,8 @@ seedd_status seedd_generator_initialize(seedd_generator *generator, const seedd_
                     "the torch-cpu engine cannot reproduce an initializer: "
                     "draw a uniform with PyTorch's bounds");
     struct draw_request request;
-    TRY(request_create(&request, (struct distribution){.kind = KIND_UNIFORM}, NULL, out, options));
+    TRY(request_create(&request, (struct distribution){.kind = KIND_UNIFORM}, nullptr, out,
+                       options));
     int first = request.options.rows ? 1 : 0;
     if (out->ndim - first < 2)
         return FAIL(SEEDD_ERROR_ARGUMENT, "fans need a weight of at least 2 axes, not %d",

@@ -5,7 +5,7 @@
 
 static seedd_status create(struct draw_request *request, const seedd_tensor *out,
                            const seedd_draw_options *options) {
-    TRY(request_create(request, (struct distribution){.kind = KIND_PERMUTATION}, NULL, out,
+    TRY(request_create(request, (struct distribution){.kind = KIND_PERMUTATION}, nullptr, out,
                        options));
     const seedd_rows *rows = request->options.rows;
     if (rows && rows->lengths)

@@ -53,11 +53,11 @@ seedd_status plan_create(const struct draw_request *request, struct draw_plan *p
 
     plan->kind = request->distribution.kind;
     plan->out = out->data;
-    plan->in = in ? in->data : NULL;
+    plan->in = in ? in->data : nullptr;
     plan->out_bytes = dtype_bytes(out->dtype);
     plan->in_bytes = in ? dtype_bytes(in->dtype) : 0;
     plan->elements = request->out_extent.elements;
-    plan->rows = (struct plan_rows){0};
+    plan->rows = (struct plan_rows){};
     if (rows)
         plan->rows = (struct plan_rows){.present = true,
                                         .ids_on_device = rows->ids && rows->ids_on_device,
@@ -71,7 +71,7 @@ seedd_status plan_create(const struct draw_request *request, struct draw_plan *p
         .global_shape = request_global_shape(request),
         .origin = request->options.origin ? request->options.origin : corner,
         .out_strides = request->out_extent.strides,
-        .in_strides = in ? request->in_extent.strides : NULL,
+        .in_strides = in ? request->in_extent.strides : nullptr,
         .longest_sample = request->longest_sample,
     };
     int overflowing = layout_plan(&layout, plan);

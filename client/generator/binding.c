@@ -13,7 +13,7 @@ static _Atomic uint64_t open_changes = 1;
 static pthread_key_t release_at_exit;
 static bool key_made;
 
-static _Thread_local struct {
+static thread_local struct {
     struct stream_table *table;
     bool bound;            /* else it is the process's only job */
     uint64_t open_changes; /* when `table` was last found right; 0: look again */
@@ -33,7 +33,7 @@ static void hold(struct stream_table *table, bool bound) {
 
 static void release(void *table) {
     (void)table;
-    hold(NULL, false);
+    hold(nullptr, false);
 }
 
 void stream_table_bind_thread(struct stream_table *table) {
@@ -73,7 +73,7 @@ void binding_remove(struct stream_table *table) {
     open_changes++;
     slow_unlock(&open_mutex);
     if (current.table == table)
-        hold(NULL, false);
+        hold(nullptr, false);
 }
 
 static seedd_status find_rank_locked(void) {
@@ -81,7 +81,7 @@ static seedd_status find_rank_locked(void) {
         /* The list is newest first, and jobs that a child joined hide those that it inherited. */
         struct stream_table *newest = open_tables;
         bool alone = newest && (!newest->next_open || newest->next_open->owner != newest->owner);
-        stream_table_bind_thread(NULL);
+        stream_table_bind_thread(nullptr);
         if (!alone)
             return FAIL(SEEDD_ERROR_ARGUMENT, "there is no default generator, since %s",
                         newest ? "this process holds several ranks: bind this thread to one, or "

@@ -15,7 +15,7 @@ struct position position_start(const seedd_generator *generator, uint64_t seed) 
     }
     return (struct position){
         .seed = seed,
-        .key = key_derive(KEY_DOMAIN_STREAM, seed, generator->name, count ? axes : NULL, count),
+        .key = key_derive(KEY_DOMAIN_STREAM, seed, generator->name, count ? axes : nullptr, count),
         .end = UINT64_MAX};
 }
 
@@ -36,11 +36,11 @@ seedd_status generator_allocate(uint64_t seed, const char *name, struct stream_t
 
 seedd_status seedd_generator_create(uint64_t seed, const char *name, seedd_generator **generator) {
     TRY(generator_check_result(generator, "generator"));
-    *generator = NULL;
+    *generator = nullptr;
     name = name ? name : DEFAULT_STREAM;
     TRY(name_check(name, "stream"));
     TRY(fork_watch());
-    return generator_allocate(seed, name, NULL, 0, generator);
+    return generator_allocate(seed, name, nullptr, 0, generator);
 }
 
 seedd_status generator_create_at(uint64_t seed, const char *name, const struct key_axis *axes,
@@ -60,7 +60,7 @@ seedd_status generator_create_lease(uint64_t seed, const char *name, uint64_t fi
     (*generator)->owner = fork_generation;
     (*generator)->position =
         (struct position){.seed = seed,
-                          .key = key_derive(KEY_DOMAIN_LEASE, seed, name, NULL, 0),
+                          .key = key_derive(KEY_DOMAIN_LEASE, seed, name, nullptr, 0),
                           .offset = first,
                           .first = first,
                           .end = first + count,
@@ -71,7 +71,7 @@ seedd_status generator_create_lease(uint64_t seed, const char *name, uint64_t fi
 /* Takes over `engine`, also when it fails. */
 static seedd_status wrap_torch(struct torch_engine *engine, seedd_generator **generator) {
     struct torch_part *torch = malloc(sizeof *torch);
-    seedd_status status = torch ? seedd_generator_create(0, NULL, generator)
+    seedd_status status = torch ? seedd_generator_create(0, nullptr, generator)
                                 : FAIL(SEEDD_ERROR_MEMORY, "no memory for a generator");
     if (status != SEEDD_OK) {
         free(torch);
@@ -85,7 +85,7 @@ static seedd_status wrap_torch(struct torch_engine *engine, seedd_generator **ge
 
 seedd_status seedd_generator_create_torch(uint64_t seed, seedd_generator **generator) {
     TRY(generator_check_result(generator, "generator"));
-    *generator = NULL;
+    *generator = nullptr;
     struct torch_engine *engine;
     TRY(torch_engine_create(seed, &engine));
     return wrap_torch(engine, generator);
@@ -101,7 +101,7 @@ static seedd_status clone_torch(struct torch_part *torch, seedd_generator **clon
 
 seedd_status seedd_generator_clone(seedd_generator *generator, seedd_generator **clone) {
     TRY(generator_check_result(clone, "clone"));
-    *clone = NULL;
+    *clone = nullptr;
     TRY(generator_resolve(&generator));
     TRY(generator->torch
             ? clone_torch(generator->torch, clone)
@@ -180,7 +180,7 @@ seedd_status seedd_generator_set_seed(seedd_generator *generator, uint64_t seed)
 
 seedd_status seedd_generator_set_device(seedd_generator *generator, const seedd_device *device) {
     TRY(generator_resolve(&generator));
-    seedd_device pin = device ? *device : (seedd_device){0};
+    seedd_device pin = device ? *device : (seedd_device){};
     if ((unsigned)pin.type > SEEDD_CUDA || pin.index < 0)
         return FAIL(SEEDD_ERROR_ARGUMENT, "the device (%d, %d) is unknown", pin.type, pin.index);
     fork_block();

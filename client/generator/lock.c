@@ -57,7 +57,7 @@ void quick_lock_contended(quick_mutex *mutex) {
         for (int spins = 0; atomic_load_explicit(mutex, memory_order_relaxed) != 0; spins++) {
             /* The owner has lost its core. Unlike a yield, sleep lets in a lower priority. */
             if (spins >= SPINS_BEFORE_SLEEP)
-                nanosleep(&(struct timespec){.tv_nsec = 1000}, NULL);
+                nanosleep(&(struct timespec){.tv_nsec = 1000}, nullptr);
         }
     } while (atomic_exchange_explicit(mutex, fork_generation, memory_order_acquire) != 0);
 }

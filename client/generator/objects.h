@@ -50,7 +50,7 @@ struct seedd_generator {
     struct torch_part {
         pthread_mutex_t mutex;
         struct torch_engine *engine;
-    } * torch; /* NULL for Philox */
+    } *torch; /* NULL for Philox */
 
     char name[];
 };

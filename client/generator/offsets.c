@@ -91,7 +91,7 @@ static seedd_status list_offsets(const struct stream_table *table, Wire__Offsets
 }
 
 seedd_status stream_table_offsets(struct stream_table *table, Wire__Offsets **offsets) {
-    *offsets = NULL;
+    *offsets = nullptr;
     lock_all(table);
     seedd_status status = list_offsets(table, offsets);
     unlock_all(table);

@@ -29,7 +29,7 @@ static seedd_status check_owner(const seedd_generator *generator) {
 static struct recorder *recorder_of(const seedd_generator *generator) {
     bool shown =
         generator->shared && generator->owner == fork_generation && generator->table->recorder.page;
-    return shown ? &generator->table->recorder : NULL;
+    return shown ? &generator->table->recorder : nullptr;
 }
 
 static void show_offset(const seedd_generator *generator, struct recorder *recorder) {

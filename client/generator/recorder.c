@@ -17,15 +17,15 @@ enum {
     FIRST_MARK_INSIDE_STEP = 256
 };
 
-_Static_assert(SEEDD_OFFSETS_PER_STEP == 1 << PAGE_STEP_SHIFT && SEEDD_MAX_DIMS == PAGE_DIMS &&
-                   (LIMIT_STREAMS - 1) >> 18 == 0,
-               "the page follows the public headers");
+static_assert(SEEDD_OFFSETS_PER_STEP == 1 << PAGE_STEP_SHIFT && SEEDD_MAX_DIMS == PAGE_DIMS &&
+                  (LIMIT_STREAMS - 1) >> 18 == 0,
+              "the page follows the public headers");
 
 static struct page *map_page(int fd) {
     if (fd < 0 || ftruncate(fd, sizeof(struct page)) != 0 ||
         fcntl(fd, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL) != 0)
         return MAP_FAILED;
-    return mmap(NULL, sizeof(struct page), PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+    return mmap(nullptr, sizeof(struct page), PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
 }
 
 seedd_status recorder_open(struct recorder *recorder) {

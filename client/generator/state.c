@@ -56,7 +56,7 @@ static seedd_status decode(const void *state, size_t size, struct position *posi
         return FAIL(SEEDD_ERROR_STATE, "the state is %s",
                     size == TORCH_STATE_BYTES ? "from another engine, torch-cpu"
                                               : "damaged, or not a seedd generator's");
-    struct saved saved = {0};
+    struct saved saved = {};
     memcpy(&saved, state, size < sizeof saved ? size : sizeof saved);
     if (le32toh(saved.version) != STATE_VERSION)
         return FAIL(SEEDD_ERROR_STATE,

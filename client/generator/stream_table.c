@@ -32,7 +32,7 @@ static void insert(struct stream_table *table, seedd_generator *stream) {
 
 /* Empties the buckets into one list. */
 static seedd_generator *unlink_all(struct stream_table *table) {
-    seedd_generator *list = NULL;
+    seedd_generator *list = nullptr;
     for (uint32_t bucket = 0; bucket < table->bucket_count; bucket++) {
         for (seedd_generator *stream; (stream = table->buckets[bucket]); list = stream) {
             table->buckets[bucket] = stream->next_in_bucket;
@@ -102,7 +102,7 @@ static seedd_status fill_table(struct stream_table *table,
 
 seedd_status stream_table_create(const struct stream_table_config *config,
                                  struct stream_table **table) {
-    *table = NULL;
+    *table = nullptr;
     if (config->axis_count > LIMIT_MESH_AXES)
         return FAIL(SEEDD_ERROR_LIMIT, "a mesh can have at most %d axes", LIMIT_MESH_AXES);
     TRY(fork_watch());
@@ -130,13 +130,13 @@ void stream_table_close(struct stream_table *table) {
     binding_remove(table);
     if (table->owner == fork_generation) {
         pthread_mutex_lock(&table->hook_mutex);
-        table->on_seek = NULL;
+        table->on_seek = nullptr;
         pthread_mutex_unlock(&table->hook_mutex);
     }
     slow_lock(&table->index_mutex);
     quick_lock(&table->mutex);
     struct recorder recorder = table->recorder;
-    table->recorder.page = NULL;
+    table->recorder.page = nullptr;
     quick_unlock(&table->mutex);
     if (recorder.page)
         recorder_close(&recorder);
@@ -214,7 +214,7 @@ seedd_generator *stream_table_find(struct stream_table *table, const char *name)
     slow_lock(&table->index_mutex);
     seedd_generator *stream = stream_table_look_up(table, name);
     if (stream && stream->dormant)
-        stream = NULL;
+        stream = nullptr;
     slow_unlock(&table->index_mutex);
     return stream;
 }
@@ -223,7 +223,7 @@ seedd_status stream_table_open(struct stream_table *table, const char *name,
                                const char *const *varies, size_t varies_count,
                                seedd_generator **generator) {
     TRY(generator_check_result(generator, "generator"));
-    *generator = NULL;
+    *generator = nullptr;
     TRY(name_check(name, "stream"));
     unsigned mask = 0;
     TRY(find_axes(table, varies, varies_count, &mask));

@@ -49,7 +49,7 @@ seedd_status group_create(const seedd_job *job, const char *const *axes, size_t 
 
 void group_release(struct group *group) {
     free(group->ranks);
-    group->ranks = NULL;
+    group->ranks = nullptr;
 }
 
 double exchange_deadline(const seedd_job *job, double timeout) {
@@ -60,7 +60,7 @@ static seedd_status map_block(int fd, struct storage *storage) {
     struct stat file;
     void *mapping = MAP_FAILED;
     if (fstat(fd, &file) == 0)
-        mapping = mmap(NULL, file.st_size, PROT_READ, MAP_PRIVATE, fd, 0);
+        mapping = mmap(nullptr, file.st_size, PROT_READ, MAP_PRIVATE, fd, 0);
     int error = errno;
     close(fd);
     if (mapping == MAP_FAILED)

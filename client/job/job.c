@@ -37,9 +37,9 @@ static seedd_status make_plan(seedd_job *job, const seedd_job_options *options) 
     plan.shared_token = launch.shared_token.bytes;
     plan.world_size = launch.world_size;
     plan.local_size = launch.local_size;
-    plan.seed_given = options->seed != NULL;
+    plan.seed_given = options->seed != nullptr;
     plan.seed = options->seed ? *options->seed : 0;
-    plan.lent = job->lent != NULL;
+    plan.lent = job->lent != nullptr;
     plan.mesh = axis_list;
     plan.n_mesh = options->mesh ? options->axis_count : 1;
     for (size_t at = 0; at < plan.n_mesh && plan.n_mesh <= LIMIT_MESH_AXES; at++) {
@@ -97,7 +97,7 @@ static seedd_status start_lent(seedd_job *job, seedd_job_options options) {
 seedd_status seedd_job_join(const seedd_job_options *given, seedd_job **result) {
     if (!result)
         return FAIL(SEEDD_ERROR_ARGUMENT, "the place for the job is NULL");
-    *result = NULL;
+    *result = nullptr;
     seedd_job_options options;
     TRY(options_read(given, &options, sizeof options));
     if (!(options.timeout >= 0))
@@ -111,7 +111,7 @@ seedd_status seedd_job_join(const seedd_job_options *given, seedd_job **result) 
     job->interrupt.context = options.interrupted_context;
     session_init(&job->session);
     seedd_status status =
-        options.collectives ? start_lent(job, options) : start(job, &options, NULL);
+        options.collectives ? start_lent(job, options) : start(job, &options, nullptr);
     if (status == SEEDD_OK)
         *result = job;
     else
@@ -148,7 +148,7 @@ seedd_status job_find_axis(const seedd_job *job, const char *name, size_t *axis)
         if (strcmp(job->mesh[*axis].name, name) == 0)
             return SEEDD_OK;
     }
-    struct text mesh = {0};
+    struct text mesh = {};
     plan_describe_mesh(job->plan, &mesh);
     return FAIL(SEEDD_ERROR_ARGUMENT, "the mesh %s has no axis \"%s\"", mesh.bytes, name);
 }
@@ -195,7 +195,7 @@ seedd_generator *seedd_job_generator(seedd_job *job) {
 }
 
 void seedd_job_bind_thread(seedd_job *job) {
-    stream_table_bind_thread(job ? job->streams : NULL);
+    stream_table_bind_thread(job ? job->streams : nullptr);
 }
 
 struct job_attachment *job_broadcast_attachment(seedd_job *job) {

@@ -1,7 +1,6 @@
 #include "client/job/launcher.h"
 
 #include <errno.h>
-#include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -19,7 +18,7 @@ struct launcher {
 
 static const char *variable_value(const char *variable) {
     const char *value = getenv(variable);
-    return value && *value ? value : NULL;
+    return value && *value ? value : nullptr;
 }
 
 /* Consumes a decimal number. */
@@ -121,7 +120,7 @@ seedd_status launcher_read(int32_t rank, int32_t world_size, struct launch *laun
     *launch = (struct launch){.rank = world_size ? rank : 0, .world_size = world_size};
     /* These also tell apart launches whose ranks are numbered by hand. */
     add_to_token(&launch->token,
-                 (const char *[]){"SLURM_JOB_ID", "MASTER_ADDR", "MASTER_PORT", NULL});
+                 (const char *[]){"SLURM_JOB_ID", "MASTER_ADDR", "MASTER_PORT", nullptr});
     launch->shared_token = launch->token;
     /* Containers that share a daemon may each have a torchrun on the same port. */
     struct stat network;
@@ -140,7 +139,7 @@ seedd_status launcher_read(int32_t rank, int32_t world_size, struct launch *laun
 const char *launcher_job_name(void) {
     const char *name = variable_value("SEEDD_JOB");
     if (!name && (name = variable_value("TORCHELASTIC_RUN_ID")) && strcmp(name, "none") == 0)
-        name = NULL;
+        name = nullptr;
     if (!name)
         name = variable_value("SLURM_JOB_NAME");
     return name ? name : program_invocation_short_name;

@@ -97,7 +97,7 @@ static seedd_status end(struct lent *lent, struct lent_party party, const char *
     struct breakage *breakage = lent->spare;
     *breakage = (struct breakage){lent->breakages, party_hash(party), status, {0}};
     lent->breakages = breakage;
-    lent->spare = NULL;
+    lent->spare = nullptr;
     text_append(&breakage->message, "the lent %s of ", callback);
     text_append_ranks(&breakage->message, party.ranks, party.size);
     text_append(&breakage->message, " failed on rank %d during %s: ", lent->collectives.rank,

@@ -32,7 +32,7 @@ struct header {
     uint32_t size;
     char purpose[24];
 };
-_Static_assert(sizeof(struct header) % GATHERED_ALIGNMENT == 0, "parts are aligned");
+static_assert(sizeof(struct header) % GATHERED_ALIGNMENT == 0, "parts are aligned");
 
 struct gather {
     struct lent *lent;
@@ -101,8 +101,8 @@ static seedd_status make_room(struct gather *gather, size_t bytes, char *ready) 
     void *grown = realloc(gather->headers, gather->party.size * sizeof *gather->headers + bytes);
     if (grown)
         gather->headers = grown;
-    TRY(lent_all_gather(gather->lent, gather->party, gather->purpose, &(char){grown != NULL}, ready,
-                        1, gather->deadline));
+    TRY(lent_all_gather(gather->lent, gather->party, gather->purpose, &(char){grown != nullptr},
+                        ready, 1, gather->deadline));
     const char *lacking = memchr(ready, 0, gather->party.size);
     if (lacking)
         return FAIL(SEEDD_ERROR_MEMORY, "rank %d has no memory for the %zu bytes of %s",

@@ -65,7 +65,7 @@ static seedd_status count_votes(const struct call *call, const struct variants *
                                 Wire__Plan **plans, struct plan_vote *votes) {
     for (int32_t at = 0; at < variants->count; at++) {
         const struct variant *variant = &variants->list[at];
-        if (!(plans[at] = wire__plan__unpack(NULL, variant->size, variant->data)))
+        if (!(plans[at] = wire__plan__unpack(nullptr, variant->size, variant->data)))
             return call_out_of_step(call, variant->holder);
     }
     for (int32_t rank = 0; rank < call->group.size; rank++)
@@ -114,7 +114,7 @@ static seedd_status compare_plans(struct call *call) {
 static seedd_status read_greetings(const struct call *call, const struct exchange_part *parts,
                                    uint64_t daemon) {
     Wire__Plan *plan = call->job->plan;
-    struct greeting greeting = {0};
+    struct greeting greeting = {};
     plan->local_size = 0;
     for (int32_t rank = call->group.size; rank-- > 0;) {
         if (parts[rank].size != sizeof greeting)

@@ -51,14 +51,15 @@ static seedd_status read_reply(struct link *link, Wire__Reply **reply) {
     if (header->message_bytes > LIMIT_REPLY_BYTES || header->blob_bytes > 0)
         return FAIL(SEEDD_ERROR_PROTOCOL, "the daemon's reply is too large");
     TRY(frame_read_body(link->fd, reader, &complete));
-    if (complete && !(*reply = wire__reply__unpack(NULL, header->message_bytes, reader->message)))
+    if (complete &&
+        !(*reply = wire__reply__unpack(nullptr, header->message_bytes, reader->message)))
         return FAIL(SEEDD_ERROR_PROTOCOL, "the daemon's reply is malformed");
     return SEEDD_OK;
 }
 
 seedd_status link_poll(struct link *link, Wire__Reply **reply) {
     for (;;) {
-        *reply = NULL;
+        *reply = nullptr;
         seedd_status status = read_reply(link, reply);
         if (status != SEEDD_OK)
             return give_up(link, status);
@@ -70,7 +71,7 @@ seedd_status link_poll(struct link *link, Wire__Reply **reply) {
         else if (link->unanswered == 0)
             return SEEDD_OK;
         message_free(*reply);
-        *reply = NULL;
+        *reply = nullptr;
         /* Later requests counted on this one. */
         if (status != SEEDD_OK && link->unanswered > 0)
             link_close(link);
@@ -112,7 +113,7 @@ seedd_status link_send(struct link *link, const Wire__Request *request,
 seedd_status link_call(struct link *link, const Wire__Request *request,
                        const struct frame_extras *extras, const struct wait *wait,
                        Wire__Reply__BodyCase expected, Wire__Reply **reply) {
-    *reply = NULL;
+    *reply = nullptr;
     TRY(link_send(link, request, extras, wait));
     while (!*reply) {
         seedd_status status = wait_for(wait, link->fd, POLLIN);
@@ -123,6 +124,6 @@ seedd_status link_call(struct link *link, const Wire__Request *request,
     if ((*reply)->body_case == expected)
         return SEEDD_OK;
     message_free(*reply);
-    *reply = NULL;
+    *reply = nullptr;
     return give_up(link, FAIL(SEEDD_ERROR_PROTOCOL, "the daemon answered another request"));
 }

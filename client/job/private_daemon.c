@@ -74,16 +74,16 @@ static seedd_status spawn(const char *folder_path, int folder, int lock) {
     posix_spawn_file_actions_adddup2(&actions, STDERR_FILENO, STDOUT_FILENO);
     posix_spawn_file_actions_adddup2(&actions, high_lock, START_LOCK_DESCRIPTOR);
     posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
-    char *arguments[] = {program, "--private", "--state-dir", (char *)folder_path, NULL};
+    char *arguments[] = {program, "--private", "--state-dir", (char *)folder_path, nullptr};
     pid_t child;
-    int error = posix_spawn(&child, program, &actions, NULL, arguments, environ);
+    int error = posix_spawn(&child, program, &actions, nullptr, arguments, environ);
     posix_spawn_file_actions_destroy(&actions);
     close(high_lock);
     close(log);
     if (error)
         return FAIL(SEEDD_ERROR_DAEMON, "cannot run %s: %s", program, strerror(error));
     /* The child forks and exits at once, so the caller is left with no child to reap. */
-    TEMP_FAILURE_RETRY(waitpid(child, NULL, 0));
+    TEMP_FAILURE_RETRY(waitpid(child, nullptr, 0));
     return SEEDD_OK;
 }
 

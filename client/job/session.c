@@ -76,7 +76,7 @@ seedd_status session_join(struct session *session, const Wire__Plan *plan, int32
         join.timeout_ms = wait_milliseconds_until(wait->deadline);
         seedd_status status = link_open(&session->link, fd, &longer);
         if (status == SEEDD_OK)
-            status = link_call(&session->link, &request, NULL, &longer, WIRE__REPLY__BODY_JOINED,
+            status = link_call(&session->link, &request, nullptr, &longer, WIRE__REPLY__BODY_JOINED,
                                &session->joined);
         if (status != SEEDD_ERROR_DAEMON || tries == JOIN_TRIES)
             return status;
@@ -108,7 +108,7 @@ static seedd_status resume_on(struct session *session, int fd, const struct wait
     resume.run_key = session->joined->joined->run_key;
     resume.rank = session->rank;
     Wire__Request request = REQUEST(RESUME, resume, &resume);
-    TRY(link_send(&session->link, &request, NULL, wait));
+    TRY(link_send(&session->link, &request, nullptr, wait));
     request = (Wire__Request)REQUEST(ATTACH, attach, (Wire__Empty *)&empty);
     struct frame_extras extras = {.descriptors = {session->page}, .descriptor_count = 1};
     return link_send(&session->link, &request, &extras, wait);
@@ -116,7 +116,7 @@ static seedd_status resume_on(struct session *session, int fd, const struct wait
 
 /* Skips replies that nobody waits for, and closes a link that is of no more use. */
 static bool is_connected(struct session *session) {
-    Wire__Reply *reply = NULL;
+    Wire__Reply *reply = nullptr;
     do {
         message_free(reply);
         if (session->link.fd < 0 || link_poll(&session->link, &reply) != SEEDD_OK) {
@@ -163,7 +163,7 @@ void session_leave(struct session *session) {
     Wire__Request request = REQUEST(LEAVE, leave, (Wire__Empty *)&empty);
     pthread_mutex_lock(&session->lock);
     if (session->page >= 0 && register_at_once(session, false))
-        link_send(&session->link, &request, NULL, &no_wait);
+        link_send(&session->link, &request, nullptr, &no_wait);
     link_close(&session->link);
     session->page = -1;
     pthread_mutex_unlock(&session->lock);
@@ -224,7 +224,7 @@ seedd_status session_gather(struct session *session, Wire__Gather *gather,
 
 static seedd_status probe_locked(struct session *session, uint32_t axes) {
     struct link *link = &session->link;
-    Wire__Reply *reply = NULL;
+    Wire__Reply *reply = nullptr;
     if (link->fd >= 0 && link_poll(link, &reply) != SEEDD_OK)
         link_close(link);
     seedd_status status = SEEDD_OK;
@@ -241,7 +241,7 @@ static seedd_status probe_locked(struct session *session, uint32_t axes) {
         Wire__Probe probe = WIRE__PROBE__INIT;
         probe.axes = session->probed_axes = axes;
         Wire__Request request = REQUEST(PROBE, probe, &probe);
-        link_send(link, &request, NULL, &no_wait);
+        link_send(link, &request, nullptr, &no_wait);
     }
     return SEEDD_OK;
 }

@@ -50,6 +50,6 @@ seedd_status wait_for(const struct wait *wait, int fd, short events) {
 
 seedd_status wait_pause(const struct wait *wait) {
     TRY(wait_slice(wait, &(int){0}));
-    poll(NULL, 0, PAUSE_MS);
+    poll(nullptr, 0, PAUSE_MS);
     return wait_check_interrupt(wait);
 }

@@ -1,7 +1,6 @@
 /* Waits that end at a deadline, or when the caller asks. */
 #pragma once
 
-#include <stdbool.h>
 #include <stdint.h>
 
 #include <seedd/status.h>

@@ -17,7 +17,7 @@ struct seedd_sampler {
 seedd_status seedd_sampler_create(uint64_t seed, const seedd_sampler_options *options,
                                   seedd_sampler **sampler) {
     NEED(sampler);
-    *sampler = NULL;
+    *sampler = nullptr;
     seedd_sampler made;
     TRY(schedule_init(&made.schedule, options));
     const char *stream = made.schedule.options.stream;

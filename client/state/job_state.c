@@ -56,7 +56,7 @@ static seedd_status record_seed(const seedd_job *job, uint64_t seed) {
     adopt.run_key = job->session.joined->joined->run_key;
     adopt.seed = seed;
     Wire__Request request = REQUEST(ADOPT, adopt, &adopt);
-    return ask(job, &request, WIRE__REPLY__BODY__NOT_SET, NULL);
+    return ask(job, &request, WIRE__REPLY__BODY__NOT_SET, nullptr);
 }
 
 static void take_seed(seedd_job *job, uint64_t seed) {
@@ -83,7 +83,7 @@ static seedd_status begin_with_all_ranks(struct call *call, seedd_job *job, cons
     for (; job && options.over_count < job->plan->n_mesh; options.over_count++)
         axes[options.over_count] = job->mesh[options.over_count].name;
     TRY(call_begin(call, job, purpose, &options));
-    call->options.over = NULL;
+    call->options.over = nullptr;
     return session_check_process(&job->session);
 }
 
@@ -100,7 +100,7 @@ static seedd_status add_marks(const seedd_job *job, Wire__Offsets *offsets) {
     Wire__Reply *reply;
     TRY(ask(job, &request, WIRE__REPLY__BODY_MARKS, &reply));
     offsets->marks = reply->marks;
-    reply->marks = NULL;
+    reply->marks = nullptr;
     message_free(reply);
     return SEEDD_OK;
 }
@@ -112,7 +112,7 @@ static seedd_status gather_offsets(struct call *call, struct exchange_result *re
     if (status == SEEDD_OK && call->job->rank == 0)
         status = add_marks(call->job, offsets);
     size_t size;
-    uint8_t *packed = status == SEEDD_OK ? message_pack(&offsets->base, &size) : NULL;
+    uint8_t *packed = status == SEEDD_OK ? message_pack(&offsets->base, &size) : nullptr;
     message_free(offsets);
     TRY(status);
     status = packed ? call_gather(call, (struct exchange_part){packed, size}, -1, result)
@@ -135,7 +135,7 @@ static seedd_status merge_rank(struct merging *merging, const struct call *call,
     Wire__Offsets **offsets = rank == 0 ? &merging->first : &merging->latest;
     if (!repeated) {
         message_free(*offsets);
-        *offsets = wire__offsets__unpack(NULL, part.size, part.data);
+        *offsets = wire__offsets__unpack(nullptr, part.size, part.data);
     }
     if (!*offsets || !merging->first->marks)
         return call_out_of_step(call, rank);
@@ -166,14 +166,14 @@ static seedd_status save(struct call *call, uint8_t **state, size_t *size) {
 
 seedd_status seedd_job_save_state(seedd_job *job, void **state, size_t *size) {
     struct call call;
-    uint8_t *bytes = NULL;
+    uint8_t *bytes = nullptr;
     seedd_status status = begin_with_all_ranks(&call, job, "save_state");
     if (status == SEEDD_OK)
         status = state && size ? save(&call, &bytes, size)
                                : FAIL(SEEDD_ERROR_ARGUMENT, "the place for the state is NULL");
     status = call_end(&call, status);
     if (state)
-        *state = status == SEEDD_OK ? bytes : NULL;
+        *state = status == SEEDD_OK ? bytes : nullptr;
     if (!state || status != SEEDD_OK)
         free(bytes);
     return status;
@@ -210,7 +210,7 @@ static seedd_status raise_marks(const seedd_job *job, const Wire__SavedJob *save
         for (size_t bytes = 0;
              bytes < LIMIT_REQUEST_BYTES / 2 && sent + seeded.n_marks < saved->n_marks;)
             bytes += sizeof(Wire__Mark) + strlen(seeded.marks[seeded.n_marks++]->lease);
-        TRY(ask(job, &request, WIRE__REPLY__BODY__NOT_SET, NULL));
+        TRY(ask(job, &request, WIRE__REPLY__BODY__NOT_SET, nullptr));
     }
     return SEEDD_OK;
 }
@@ -233,8 +233,8 @@ static seedd_status prepare_load(struct call *call, const void *state, size_t si
 
 seedd_status seedd_job_load_state(seedd_job *job, const void *state, size_t size) {
     struct call call;
-    Wire__SavedJob *saved = NULL;
-    Wire__Offsets *offsets = NULL;
+    Wire__SavedJob *saved = nullptr;
+    Wire__Offsets *offsets = nullptr;
     seedd_status status = begin_with_all_ranks(&call, job, "load_state");
     if (status == SEEDD_OK)
         status = prepare_load(&call, state, size, &saved, &offsets);

@@ -62,7 +62,7 @@ seedd_status seedd_leases_open(const char *job, const seedd_leases_options *give
                                seedd_leases **leases) {
     if (!leases)
         return FAIL(SEEDD_ERROR_ARGUMENT, "the place for the leases is NULL");
-    *leases = NULL;
+    *leases = nullptr;
     seedd_leases_options options;
     struct endpoint endpoint;
     TRY(options_read(given, &options, sizeof options));
@@ -99,7 +99,7 @@ void leases_set_seed(seedd_leases *leases, uint64_t seed) {
 static void drop_blocks(seedd_leases *leases) {
     for (size_t slot = 0; slot < BLOCK_SLOTS; slot++) {
         free(leases->blocks[slot]);
-        leases->blocks[slot] = NULL;
+        leases->blocks[slot] = nullptr;
     }
 }
 
@@ -210,7 +210,7 @@ static seedd_status take_locked(seedd_leases *leases, const char *name, uint64_t
 seedd_status seedd_leases_take(seedd_leases *leases, const char *name, uint64_t count,
                                seedd_generator **generator) {
     if (generator)
-        *generator = NULL;
+        *generator = nullptr;
     if (!leases || !generator)
         return FAIL(SEEDD_ERROR_ARGUMENT, "the job, or the place for the generator, is NULL");
     TRY(name_check(name, "lease"));
@@ -232,5 +232,5 @@ seedd_status seedd_leases_take(seedd_leases *leases, const char *name, uint64_t 
 
 seedd_status seedd_job_lease(seedd_job *job, const char *name, uint64_t count,
                              seedd_generator **generator) {
-    return seedd_leases_take(job ? job->leases : NULL, name, count, generator);
+    return seedd_leases_take(job ? job->leases : nullptr, name, count, generator);
 }

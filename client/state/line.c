@@ -25,11 +25,11 @@ static seedd_status connect_line(struct line *line, const struct wait *wait) {
 
 seedd_status line_call(struct line *line, const Wire__Request *request, const struct wait *wait,
                        Wire__Reply__BodyCase expected, Wire__Reply **reply) {
-    *reply = NULL;
+    *reply = nullptr;
     for (double last_try = 0;;) {
         seedd_status status = line->link.fd < 0 ? connect_line(line, wait) : SEEDD_OK;
         if (status == SEEDD_OK)
-            status = link_call(&line->link, request, NULL, wait, expected, reply);
+            status = link_call(&line->link, request, nullptr, wait, expected, reply);
         if (status != SEEDD_ERROR_DAEMON || line->connections == 0)
             return status;
         link_close(&line->link);

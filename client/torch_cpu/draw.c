@@ -69,8 +69,8 @@ static seedd_status check_order(const struct draw_request *request) {
 }
 
 static void fill(struct twister *twister, const struct draw_request *request, struct walk out) {
-    _Alignas(64) uint64_t staged[TORCH_FILL_ELEMENTS];
-    struct walk in = {0};
+    alignas(64) uint64_t staged[TORCH_FILL_ELEMENTS];
+    struct walk in = {};
     if (request->in)
         in = walk_start(request->in, request->in_extent.strides, order_of(request));
     for (size_t left = request->out_extent.elements; left > 0;) {
@@ -116,7 +116,7 @@ static seedd_status draw_and_upload(struct twister *twister, const struct draw_r
 }
 
 static seedd_status draw_to_device(struct twister *twister, const struct draw_request *request) {
-    void *previous = NULL;
+    void *previous = nullptr;
     TRY(device_enter(request->out->device.index, &previous));
     seedd_status status = draw_and_upload(twister, request);
     device_leave(previous);

@@ -14,7 +14,7 @@ struct saved_state {
     uint64_t words[TWISTER_WORDS];
     struct cached_normals normals;
 };
-_Static_assert(sizeof(struct saved_state) == TORCH_STATE_BYTES, "not PyTorch's layout");
+static_assert(sizeof(struct saved_state) == TORCH_STATE_BYTES, "not PyTorch's layout");
 
 seedd_status torch_engine_clone(const struct torch_engine *engine, struct torch_engine **clone) {
     struct torch_engine *copy = malloc(sizeof *copy);
@@ -78,7 +78,7 @@ static const char *find_damage(const struct saved_state *saved) {
         return "its words are all zero";
     if ((uint32_t)saved->normals.f64_valid > 1 || saved->normals.f32_valid > 1)
         return "a cached normal's flag is neither 0 nor 1";
-    return NULL;
+    return nullptr;
 }
 
 seedd_status torch_engine_set_state(struct torch_engine *engine, const void *state, size_t size) {

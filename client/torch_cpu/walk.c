@@ -51,7 +51,7 @@ static void step(struct walk *walk, int64_t count) {
 
 void *walk_take(struct walk *walk, size_t count) {
     if (walk->strides[0] != walk->bytes || left_in_run(walk) < (int64_t)count)
-        return NULL;
+        return nullptr;
     char *first = walk->at;
     step(walk, (int64_t)count);
     return first;

@@ -1,7 +1,6 @@
 /* Visits a tensor's elements in PyTorch's order: the axis with the smallest stride runs fastest. */
 #pragma once
 
-#include <stdbool.h>
 #include <stddef.h>
 
 #include <seedd/tensor.h>

@@ -36,7 +36,7 @@ static void forget_attempt(struct admission *admission) {
 void admission_free(struct admission *admission) {
     forget_attempt(admission);
     kv_cancel(&admission->grace);
-    admission->span->admission = NULL;
+    admission->span->admission = nullptr;
     message_free(admission->entrant);
     free(admission);
 }
@@ -49,7 +49,7 @@ static void fail(struct admission *admission, seedd_status status) {
     struct run *run = admission->span->run;
     cluster_release(run);
     if (run->record->state == WIRE__RUN_STATE__RUN_JOINING)
-        join_conclude(run, status, NULL);
+        join_conclude(run, status, nullptr);
 }
 
 static void accept_verdict(struct admission *admission, const Wire__Run *agreed) {
@@ -159,7 +159,7 @@ static void on_entries(void *context, const struct snapshot *entries) {
 
 static void give_up(void *context) {
     struct admission *admission = context;
-    struct text what = {0};
+    struct text what = {};
     text_append(&what, "the join of job \"%s\"", admission->span->run->record->plan->name);
     fail(admission, kv_blame(what.bytes));
 }

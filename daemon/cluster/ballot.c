@@ -26,7 +26,7 @@ Cluster__Entrant *ballot_describe_entrant(const struct run *run) {
     struct claim *claims = calloc(run->rank_count, sizeof *claims);
     int32_t *ranks = calloc(run->rank_count, sizeof *ranks);
     bool allocated = entrant.claims && claims && ranks;
-    struct claim *claim = NULL;
+    struct claim *claim = nullptr;
     for (size_t at = 0; allocated && at < run->rank_count; at++) {
         const Wire__Plan *plan = run->ranks[at]->plan ? run->ranks[at]->plan : run->record->plan;
         if (!claim || !same_opinion(&claim->plan, plan)) {
@@ -40,7 +40,7 @@ Cluster__Entrant *ballot_describe_entrant(const struct run *run) {
         }
         claim->message.ranks[claim->message.n_ranks++] = run->ranks[at]->number;
     }
-    Cluster__Entrant *copy = allocated ? message_copy(&entrant.base) : NULL;
+    Cluster__Entrant *copy = allocated ? message_copy(&entrant.base) : nullptr;
     free(ranks);
     free(claims);
     free(entrant.claims);
@@ -103,7 +103,7 @@ static void list_votes(const struct snapshot *entries, struct ballot *ballot) {
 }
 
 static seedd_status name_rivals(const struct ballot *ballot, int32_t rank) {
-    struct text names = {0};
+    struct text names = {};
     for (size_t at = 0; at < ballot->roster.n_nodes; at++) {
         for (size_t next = 0; next < ballot->nodes[at].n_ranks; next++) {
             if (ballot->nodes[at].ranks[next] == rank)

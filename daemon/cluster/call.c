@@ -58,16 +58,16 @@ static void on_outcome(void *context, const struct snapshot *read) {
     call->decided = true;
     struct key key = key_of(call, "chunks/");
     if (outcome->code != SEEDD_OK)
-        gather_conclude(call->meeting, FAIL(outcome->code, "%s", outcome->message), NULL);
+        gather_conclude(call->meeting, FAIL(outcome->code, "%s", outcome->message), nullptr);
     else if (call->own.count < (size_t)call->local_count)
         gather_conclude(call->meeting,
                         FAIL(SEEDD_ERROR_MISMATCH, "the other nodes have passed this call of %s",
                              call->purpose),
-                        NULL);
+                        nullptr);
     else if (!(call->outcome = message_copy(&outcome->base)))
-        gather_conclude(call->meeting, SEEDD_ERROR_MEMORY, NULL);
+        gather_conclude(call->meeting, SEEDD_ERROR_MEMORY, nullptr);
     else if (pieces_cover(&call->own, outcome))
-        deliver(call, NULL);
+        deliver(call, nullptr);
     else
         kv_transact(&call->sending,
                     &(struct transaction){.read = key.text, .type = &cluster__chunk__descriptor},
@@ -90,7 +90,7 @@ static void propose(struct call *call, struct task **slot, const Cluster__Outcom
         proposing.guards[1] = (struct guard){.key = news->key, .revision = news->revision};
     if (outcome->code == SEEDD_OK)
         proposing.changes[1] = (struct change){.key = oldest.text, .until = newest.text};
-    kv_transact(slot, &proposing, slot ? on_outcome : NULL, call);
+    kv_transact(slot, &proposing, slot ? on_outcome : nullptr, call);
 }
 
 static void propose_failure(struct call *call, struct task **slot, uint32_t code,
@@ -142,14 +142,14 @@ static seedd_status judge(struct call *call, const struct snapshot *arrivals) {
     if (positions < call->size)
         return call->deadline_passed ? name_late(call, arrivals) : SEEDD_OK;
     Cluster__Outcome outcome = CLUSTER__OUTCOME__INIT;
-    struct pieces all = {0};
+    struct pieces all = {};
     seedd_status status = pieces_add_arrivals(&all, arrivals);
     if (status == SEEDD_OK)
         status = pieces_check_size(&all, call->purpose);
     if (status == SEEDD_OK)
         status = pieces_merge(&all, &outcome.pieces, &outcome.n_pieces);
     if (status == SEEDD_OK)
-        propose(call, &call->judging, &outcome, NULL);
+        propose(call, &call->judging, &outcome, nullptr);
     free(outcome.pieces);
     free(all.list);
     return status;
@@ -159,7 +159,7 @@ static void on_arrivals(void *context, const struct snapshot *arrivals) {
     struct call *call = context;
     seedd_status status = call->decided ? SEEDD_OK : judge(call, arrivals);
     if (status != SEEDD_OK)
-        propose_failure(call, &call->judging, status, seedd_error_message(), NULL);
+        propose_failure(call, &call->judging, status, seedd_error_message(), nullptr);
 }
 
 static void send_own(void *context);
@@ -179,8 +179,8 @@ static void send_own(void *context) {
     struct key key = key_of(call, arrival.whole ? "arrivals/whole/" : "arrivals/partial/");
     key_append(&key, "%07d", call->span->first);
     int64_t lease = (int64_t)call->span->id;
-    struct transaction sending = {0};
-    struct batch batch = {0};
+    struct transaction sending = {};
+    struct batch batch = {};
     struct key folder = key_of(call, "chunks/");
     bool last = !arrival.whole || pieces_next_batch(&call->own, &call->upload, folder.text, &batch);
     for (size_t at = 0; at < batch.count; at++)
@@ -191,7 +191,7 @@ static void send_own(void *context) {
     if (last && pieces_merge(&call->own, &arrival.pieces, &arrival.n_pieces) == SEEDD_OK)
         sending.changes[batch.count] =
             (struct change){.key = key.text, .value = &arrival.base, .lease = lease};
-    kv_transact(&call->sending, &sending, last ? NULL : on_sent, call);
+    kv_transact(&call->sending, &sending, last ? nullptr : on_sent, call);
     free(arrival.pieces);
 }
 
@@ -207,7 +207,7 @@ seedd_status call_arrive(struct call *call, int32_t position, const struct part 
 }
 
 static void check_peers(struct call *call) {
-    const struct entry *news = NULL;
+    const struct entry *news = nullptr;
     seedd_status status = span_check_group(call->opener, call->axes, true, &news);
     /* A rank may have left because the call has succeeded; the outcome's guard knows. */
     if (status != SEEDD_OK && !call->decided && !call->judging)
@@ -249,7 +249,7 @@ seedd_status call_open(struct rank *opener, const Wire__Gather *gather, int32_t 
 
 static void give_up(void *context) {
     struct call *call = context;
-    gather_conclude(call->meeting, kv_blame(call->purpose), NULL);
+    gather_conclude(call->meeting, kv_blame(call->purpose), nullptr);
 }
 
 void call_hurry(struct call *call) {
@@ -267,7 +267,7 @@ void call_hurry(struct call *call) {
 
 void call_close(struct call *call, const Wire__Reply *failure) {
     if (failure && !call->decided)
-        propose_failure(call, NULL, failure->code, failure->message, NULL);
+        propose_failure(call, nullptr, failure->code, failure->message, nullptr);
     struct task **tasks[] = {&call->sending, &call->outcome_mirror, &call->arrivals_mirror,
                              &call->judging, &call->blaming,        &call->grace};
     for (size_t at = 0; at < sizeof tasks / sizeof *tasks; at++)

@@ -31,14 +31,14 @@ void key_append_name(struct key *key, const char *name) {
 }
 
 struct key key_of_job(uid_t uid, const char *section, const char *job) {
-    struct key key = {0};
+    struct key key = {};
     key_append(&key, ROOT "%u/%s/", uid, section);
     key_append_name(&key, job);
     return key;
 }
 
 struct key key_in_run(uid_t uid, uint64_t id, const char *format, ...) {
-    struct key key = {0};
+    struct key key = {};
     key_append(&key, ROOT "%u/runs/%016" PRIx64 "/", uid, id);
     va_list values;
     va_start(values, format);

@@ -8,8 +8,6 @@
  * task's last callback. A key that ends in '/' is a folder, and stands for all keys below it. */
 #pragma once
 
-#include <stdbool.h>
-
 #include <protobuf-c/protobuf-c.h>
 
 #include <seedd/status.h>
@@ -95,5 +93,5 @@ void kv_cancel(struct task **slot);
 seedd_status kv_blame(const char *what);
 
 static inline void *snapshot_first(const struct snapshot *snapshot) {
-    return snapshot->count ? snapshot->entries[0].value : NULL;
+    return snapshot->count ? snapshot->entries[0].value : nullptr;
 }

@@ -138,5 +138,5 @@ const Wire__Run *latest_choose(uid_t uid, const char *job, const Wire__Run *stor
         own = waiting->run;
     if (own && replaces(own, stored))
         return own;
-    return stored && stored->plan ? stored : NULL;
+    return stored && stored->plan ? stored : nullptr;
 }

@@ -38,7 +38,7 @@ static void finish(struct trip *trip, seedd_status status) {
 
 static void give_up(void *context) {
     struct trip *trip = context;
-    struct text what = {0};
+    struct text what = {};
     text_append(&what, "leasing for job \"%s\"", trip->call->job);
     finish(trip, kv_blame(what.bytes));
 }
@@ -56,7 +56,7 @@ static void send_with_recall(struct trip *trip, struct transaction *transaction,
             finish(trip, SEEDD_ERROR_SYSTEM);
             return;
         }
-        kv_hold(&trip->hold, (int64_t)trip->lease, config.etcd.keep_seconds, NULL, NULL);
+        kv_hold(&trip->hold, (int64_t)trip->lease, config.etcd.keep_seconds, nullptr, nullptr);
     }
     static const Wire__Empty empty = WIRE__EMPTY__INIT;
     struct key key = recall_key(trip->call->uid, trip->call->job);
@@ -151,7 +151,7 @@ static seedd_status check_name_count(const struct trip *trip, int64_t count) {
 static void on_names_counted(void *trip, const struct snapshot *names) {
     seedd_status status = check_name_count(trip, names->total + 1);
     if (status == SEEDD_OK)
-        take_block(trip, &(struct snapshot){0});
+        take_block(trip, &(struct snapshot){});
     else
         finish(trip, status);
 }

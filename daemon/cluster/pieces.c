@@ -45,7 +45,7 @@ seedd_status pieces_add_arrivals(struct pieces *pieces, const struct snapshot *a
     for (size_t at = 0; at < arrivals->count; at++) {
         const Cluster__Arrival *arrival = arrivals->entries[at].value;
         for (size_t next = 0; arrival->whole && next < arrival->n_pieces; next++)
-            TRY(add(pieces, (struct held_piece){*arrival->pieces[next], NULL}));
+            TRY(add(pieces, (struct held_piece){*arrival->pieces[next], nullptr}));
     }
     return SEEDD_OK;
 }
@@ -121,7 +121,7 @@ seedd_status pieces_merge(const struct pieces *pieces, Cluster__Piece ***merged,
     qsort(copies, pieces->count, sizeof *copies, by_position);
     *count = 0;
     for (size_t at = 0; at < pieces->count; at++) {
-        Cluster__Piece *last = *count ? list[*count - 1] : NULL;
+        Cluster__Piece *last = *count ? list[*count - 1] : nullptr;
         if (last && last->position + last->count == copies[at].position &&
             by_content(last, &copies[at]) == 0)
             last->count += copies[at].count;
@@ -154,8 +154,8 @@ static bool join_chunks(const Cluster__Piece *piece, const struct snapshot *chun
         const struct entry *entry =
             chunks && chunks->count
                 ? bsearch(name, chunks->entries, chunks->count, sizeof *entry, by_chunk_name)
-                : NULL;
-        const Cluster__Chunk *chunk = entry ? entry->value : NULL;
+                : nullptr;
+        const Cluster__Chunk *chunk = entry ? entry->value : nullptr;
         if (!chunk || chunk->bytes.len == 0 || chunk->bytes.len > piece->size - done)
             return false;
         memcpy(into + done, chunk->bytes.data, chunk->bytes.len);
@@ -199,12 +199,12 @@ static seedd_status place(struct pieces *all, int32_t size, const struct pieces 
 seedd_status pieces_assemble(const Cluster__Outcome *outcome, int32_t size,
                              const struct pieces *own, const struct snapshot *chunks,
                              struct assembly *assembly) {
-    *assembly = (struct assembly){0};
-    struct pieces all = {0};
+    *assembly = (struct assembly){};
+    struct pieces all = {};
     seedd_status status =
         outcome->n_pieces ? SEEDD_OK : FAIL(SEEDD_ERROR_STORAGE, "etcd holds an empty outcome");
     for (size_t at = 0; status == SEEDD_OK && at < outcome->n_pieces; at++)
-        status = add(&all, (struct held_piece){*outcome->pieces[at], NULL});
+        status = add(&all, (struct held_piece){*outcome->pieces[at], nullptr});
     if (status == SEEDD_OK)
         status = place(&all, size, own, chunks, assembly);
     free(all.list);

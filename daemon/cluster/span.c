@@ -83,13 +83,13 @@ static void tell(struct span *span, bool finished, uint64_t delay_ms) {
     struct key key = news_key(span, span->first);
     struct key entry = span_entry_key(span);
     struct transaction telling = {.changes = {{.key = key.text,
-                                               .value = news.n_gone ? &news.base : NULL,
+                                               .value = news.n_gone ? &news.base : nullptr,
                                                .lease = (int64_t)span->id},
                                               {.key = entry.text,
-                                               .value = finished ? NULL : &entrant.base,
+                                               .value = finished ? nullptr : &entrant.base,
                                                .lease = span->node_lease}},
                                   .delay_ms = delay_ms};
-    kv_transact(finished ? NULL : &span->telling, &telling, NULL, NULL);
+    kv_transact(finished ? nullptr : &span->telling, &telling, nullptr, nullptr);
     free(news.gone);
     free(ranks);
 }
@@ -139,7 +139,7 @@ void span_on_published(uint64_t id) {
 }
 
 const Wire__Run *span_find_live(uid_t uid, const char *job) {
-    const Wire__Run *newest = NULL;
+    const Wire__Run *newest = nullptr;
     const struct span *span;
     LIST_FOREACH(span, &spans, all) {
         const Wire__Run *record = span->run->record;
@@ -152,7 +152,7 @@ const Wire__Run *span_find_live(uid_t uid, const char *job) {
 
 void span_hold_run(struct span *span) {
     bool alone = !spans_nodes(span->run->record->plan);
-    kv_hold(&span->run_hold, (int64_t)span->id, config.etcd.keep_seconds, alone ? publish : NULL,
+    kv_hold(&span->run_hold, (int64_t)span->id, config.etcd.keep_seconds, alone ? publish : nullptr,
             span);
 }
 
@@ -172,7 +172,7 @@ static const struct entry *find_news(const struct span *span, int32_t first) {
         if (!news->question && news->first == first)
             return &span->news->entries[at];
     }
-    return NULL;
+    return nullptr;
 }
 
 static void accuse(void *context, const struct snapshot *read) {
@@ -198,7 +198,7 @@ static void accuse(void *context, const struct snapshot *read) {
         .guards = {{.key = entries.text, .revision = span->neighbour_absent_at},
                    {.key = key.text, .revision = known ? known->revision : 0}},
         .changes = {{.key = key.text, .value = &news.base, .lease = (int64_t)span->id}}};
-    kv_transact(&span->accusing, &accusing, NULL, NULL);
+    kv_transact(&span->accusing, &accusing, nullptr, nullptr);
 }
 
 static void accuse_if_absent(struct span *span) {
@@ -226,7 +226,7 @@ static int32_t choose_neighbour(const struct span *span) {
     for (size_t step = 1; step < nodes->n_firsts; step++) {
         int32_t first = nodes->firsts[(own + step) % nodes->n_firsts];
         const struct entry *entry = find_news(span, first);
-        const Cluster__News *news = entry ? entry->value : NULL;
+        const Cluster__News *news = entry ? entry->value : nullptr;
         if (!news || !(news->finished || news->n_lost))
             return first;
     }
@@ -335,7 +335,7 @@ void cluster_release(struct run *run) {
         kv_cancel(tasks[at]);
     LIST_REMOVE(span, all);
     span_free_charged(run->user, span);
-    run->span = NULL;
+    run->span = nullptr;
 }
 
 seedd_status span_check_group(const struct rank *rank, uint32_t axes, bool or_left,
@@ -372,5 +372,5 @@ seedd_status span_check_group(const struct rank *rank, uint32_t axes, bool or_le
 }
 
 seedd_status cluster_check_group(const struct rank *rank, uint32_t axes) {
-    return span_check_group(rank, axes, false, &(const struct entry *){NULL});
+    return span_check_group(rank, axes, false, &(const struct entry *){nullptr});
 }

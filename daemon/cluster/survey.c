@@ -41,7 +41,7 @@ static void send_report(const struct span *span, struct task **slot, bool traces
         slot,
         &(struct transaction){
             .changes = {{.key = key.text, .value = &report->base, .lease = (int64_t)span->id}}},
-        NULL, NULL);
+        nullptr, nullptr);
     message_free(report);
 }
 
@@ -50,8 +50,8 @@ void survey_answer(struct span *span, const Cluster__Question *question, int64_t
 }
 
 void survey_leave_reports(const struct span *span) {
-    send_report(span, NULL, false, INT64_MAX);
-    send_report(span, NULL, true, INT64_MAX);
+    send_report(span, nullptr, false, INT64_MAX);
+    send_report(span, nullptr, true, INT64_MAX);
 }
 
 static void destroy(struct survey *survey) {
@@ -78,7 +78,7 @@ void survey_on_close(const struct peer *peer) {
 static seedd_status answer_locally(struct peer *peer, const Wire__Show *show, bool traces) {
     Wire__Reply *reply;
     TRY(report_piece(peer->user, show, traces, &reply));
-    peer_reply(peer, reply, NULL);
+    peer_reply(peer, reply, nullptr);
     message_free(reply);
     return SEEDD_OK;
 }

@@ -61,7 +61,7 @@ seedd_status tally_own(struct user *user, const Wire__Run *record, bool traces,
         if (status == SEEDD_OK && (room >= 0 || traces || show.brief))
             return SEEDD_OK;
         message_free(*report);
-        *report = NULL;
+        *report = nullptr;
         TRY(status);
     }
 }
@@ -84,14 +84,14 @@ static const Cluster__Report *find_report(const struct sources *sources,
                                           const Cluster__Node *node) {
     const struct snapshot *reports = sources->reports;
     if (!reports || !reports->count || !node->n_ranks)
-        return NULL;
+        return nullptr;
     const struct entry *entry =
         bsearch(node->ranks, reports->entries, reports->count, sizeof *entry, by_first);
-    const Cluster__Report *report = entry ? entry->value : NULL;
+    const Cluster__Report *report = entry ? entry->value : nullptr;
     /* A node may answer before it has taken back the news of its loss, on which calls still fail.
      */
     int64_t least = sources->asked_at && !is_lost(sources, node) ? sources->asked_at : INT64_MAX;
-    return report && report->answers >= least ? report : NULL;
+    return report && report->answers >= least ? report : nullptr;
 }
 
 bool tally_is_complete(const struct sources *sources) {
@@ -141,7 +141,7 @@ static int by_rank(const void *left, const void *right) {
 }
 
 static void judge_state(Wire__Run *run, const Wire__Shown *shown) {
-    bool has[WIRE__RANK_STATE__RANK_DEAD + 1] = {0};
+    bool has[WIRE__RANK_STATE__RANK_DEAD + 1] = {};
     run->present = 0;
     for (size_t at = 0; at < shown->n_ranks; at++) {
         unsigned state = shown->ranks[at]->state;
@@ -188,15 +188,15 @@ static seedd_status reply_whole(struct peer *peer, Wire__Run run, bool traces,
     whole->shown.run = whole->traced.run = &run;
     peer_reply(peer,
                traces ? REPLY(TRACED, traced, &whole->traced) : REPLY(SHOWN, shown, &whole->shown),
-               NULL);
-    whole->shown.run = whole->traced.run = NULL;
+               nullptr);
+    whole->shown.run = whole->traced.run = nullptr;
     return SEEDD_OK;
 }
 
 seedd_status tally_reply(struct peer *peer, const Wire__Run *record, bool traces,
                          const struct sources *sources) {
     struct whole whole = {.shown = WIRE__SHOWN__INIT, .traced = WIRE__TRACED__INIT};
-    Wire__Reply *here = NULL;
+    Wire__Reply *here = nullptr;
     if (record->number) {
         Wire__Show show = WIRE__SHOW__INIT;
         show.number = record->number;

@@ -10,7 +10,7 @@ static const char alphabet[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuv
 
 static json_t *encode_bytes(const void *data, size_t size) {
     const uint8_t *bytes = data;
-    char *text = bytes ? malloc(size / 3 * 4 + 4) : NULL;
+    char *text = bytes ? malloc(size / 3 * 4 + 4) : nullptr;
     size_t length = 0;
     for (size_t at = 0; text && at < size; at += 3) {
         uint32_t group = 0;
@@ -27,7 +27,7 @@ static json_t *encode_bytes(const void *data, size_t size) {
 
 /* The result ends with an extra zero byte. */
 static void *decode_bytes(const json_t *string, size_t *size) {
-    uint8_t digits[256] = {0};
+    uint8_t digits[256] = {};
     for (uint8_t digit = 0; digit < 64; digit++)
         digits[(uint8_t)alphabet[digit]] = digit;
     const char *text = json_string_value(string);
@@ -56,7 +56,7 @@ static json_t *with(json_t *object, const char *field, json_t *value) {
     if (json_object_set_new(object, field, value) == 0)
         return object;
     json_decref(object);
-    return NULL;
+    return nullptr;
 }
 
 static bool is_folder(const char *key) {
@@ -138,7 +138,7 @@ json_t *encode_transaction(const struct transaction *transaction) {
     if (!failed)
         return request;
     json_decref(request);
-    return NULL;
+    return nullptr;
 }
 
 json_t *encode_watch(const char *key) {
@@ -151,7 +151,7 @@ json_t *encode_lease(int64_t lease, uint64_t seconds) {
 
 int64_t decode_number(const json_t *object, const char *field) {
     const char *digits = json_string_value(json_object_get(object, field));
-    return digits ? strtoll(digits, NULL, 10) : 0;
+    return digits ? strtoll(digits, nullptr, 10) : 0;
 }
 
 static size_t lower_bound(const struct snapshot *snapshot, const char *key) {
@@ -191,18 +191,18 @@ static void apply(const json_t *pair, const ProtobufCMessageDescriptor *type,
                   struct snapshot *snapshot) {
     size_t size;
     struct entry entry = {decode_bytes(json_object_get(pair, "key"), &size),
-                          decode_number(pair, "mod_revision"), NULL};
+                          decode_number(pair, "mod_revision"), nullptr};
     uint8_t *packed = decode_bytes(json_object_get(pair, "value"), &size);
     if (entry.key)
         remove_key(snapshot, entry.key);
     if (entry.key && packed && type)
-        entry.value = protobuf_c_message_unpack(type, NULL, size, packed);
+        entry.value = protobuf_c_message_unpack(type, nullptr, size, packed);
     free(packed);
     if (entry.revision > snapshot->revision)
         snapshot->revision = entry.revision;
     if (entry.value && insert(snapshot, entry))
         return;
-    snapshot->damaged |= type != NULL;
+    snapshot->damaged |= type != nullptr;
     release_entry(&entry);
 }
 
@@ -236,7 +236,7 @@ void decode_events(const json_t *answer, const ProtobufCMessageDescriptor *type,
         bool deleted = kind && strcmp(kind, "DELETE") == 0;
         const json_t *pair = json_object_get(event, "kv");
         if (decode_number(pair, "mod_revision") > seen)
-            apply(pair, deleted ? NULL : type, snapshot);
+            apply(pair, deleted ? nullptr : type, snapshot);
     }
 }
 
@@ -244,5 +244,5 @@ void snapshot_clear(struct snapshot *snapshot) {
     for (size_t at = 0; at < snapshot->count; at++)
         release_entry(&snapshot->entries[at]);
     free(snapshot->entries);
-    *snapshot = (struct snapshot){0};
+    *snapshot = (struct snapshot){};
 }

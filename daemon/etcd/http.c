@@ -35,7 +35,7 @@ enum {
 
 /* Loaded on demand: its thirty libraries would double the memory of a daemon without etcd. */
 static struct {
-#define X(name) __typeof__(curl_##name) *(name);
+#define X(name) typeof(curl_##name) *(name);
     CURL_FUNCTIONS(X)
 #undef X
 } curl;
@@ -56,7 +56,7 @@ static uv_timer_t timer;
 static LIST_HEAD(, post) posts;
 
 /* A member without a leader then ends its watches, instead of leaving them silent. */
-static struct curl_slist needs_leader = {"Grpc-Metadata-Hasleader: true", NULL};
+static struct curl_slist needs_leader = {"Grpc-Metadata-Hasleader: true", nullptr};
 static struct curl_slist headers = {"Expect:", &needs_leader};
 
 static size_t on_bytes(char *bytes, size_t one, size_t count, void *context) {
@@ -65,7 +65,8 @@ static size_t on_bytes(char *bytes, size_t one, size_t count, void *context) {
     struct response *response = &post->response;
     size_t size = response->size + count;
     if (size > post->capacity) {
-        char *larger = size <= LARGEST_RESPONSE_BYTES ? realloc(response->bytes, 2 * size) : NULL;
+        char *larger =
+            size <= LARGEST_RESPONSE_BYTES ? realloc(response->bytes, 2 * size) : nullptr;
         if (!larger)
             return 0;
         response->bytes = larger;
@@ -151,7 +152,7 @@ static int set_timer(CURLM *unused, long milliseconds, void *context) {
 
 seedd_status http_open(void) {
     void *library = dlopen(CURL_LIBRARY, RTLD_NOW);
-    bool loaded = library != NULL;
+    bool loaded = library != nullptr;
 #define X(name) loaded = loaded && (curl.name = dlsym(library, "curl_" #name));
     CURL_FUNCTIONS(X)
 #undef X
@@ -172,10 +173,10 @@ void http_close(void) {
 
 struct post *post_start(const char *url, const char *body, http_receiver *receive, void *context) {
     struct post *post = calloc(1, sizeof *post);
-    CURL *handle = post ? curl.easy_init() : NULL;
+    CURL *handle = post ? curl.easy_init() : nullptr;
     if (!handle) {
         free(post);
-        return NULL;
+        return nullptr;
     }
     *post = (struct post){.handle = handle, .receive = receive, .context = context};
     LIST_INSERT_HEAD(&posts, post, all);
@@ -194,7 +195,7 @@ struct post *post_start(const char *url, const char *body, http_receiver *receiv
     curl.easy_setopt(handle, CURLOPT_SSLKEY, config.etcd.key);
     if (config.etcd.authority) {
         curl.easy_setopt(handle, CURLOPT_CAINFO, config.etcd.authority);
-        curl.easy_setopt(handle, CURLOPT_CAPATH, NULL);
+        curl.easy_setopt(handle, CURLOPT_CAPATH, nullptr);
     }
     curl.multi_add_handle(multi, handle);
     return post;

@@ -1,7 +1,6 @@
 /* HTTP posts through libcurl, on the event loop. */
 #pragma once
 
-#include <stdbool.h>
 #include <stddef.h>
 
 #include <seedd/status.h>

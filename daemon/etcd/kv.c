@@ -67,7 +67,7 @@ static void watch(struct task *task) {
     kv_cancel(&task->reading);
     json_decref(task->early_events);
     task->early_events = json_array();
-    task_send(task, "watch", task->key ? encode_watch(task->key) : NULL, true, on_events);
+    task_send(task, "watch", task->key ? encode_watch(task->key) : nullptr, true, on_events);
 }
 
 void kv_mirror(struct task **slot, const char *key, const ProtobufCMessageDescriptor *type,
@@ -112,7 +112,7 @@ static void revoke_lease(struct task *task) {
 }
 
 void kv_revoke(int64_t lease) {
-    task_start(NULL,
+    task_start(nullptr,
                &(struct task){.act = revoke_lease, .excuse = "lease not found", .lease = lease}, 0);
 }
 

@@ -56,9 +56,9 @@ static void wake_by(uint64_t due) {
 
 static void hang_up(struct task *task) {
     post_close(task->post);
-    task->post = NULL;
+    task->post = nullptr;
     free(task->body);
-    task->body = NULL;
+    task->body = nullptr;
 }
 
 void task_sleep(struct task *task, uint64_t milliseconds) {
@@ -68,10 +68,10 @@ void task_sleep(struct task *task, uint64_t milliseconds) {
 
 static void end_alone(struct task *task) {
     if (task->slot)
-        *task->slot = NULL;
+        *task->slot = nullptr;
     else if (!task->ended)
         etcd.unattended--;
-    task->slot = NULL;
+    task->slot = nullptr;
     task->ended = true;
     task_sleep(task, 0);
 }
@@ -102,7 +102,7 @@ void task_retry(struct task *task) {
 }
 
 static void note_trouble(const char *cause) {
-    etcd.trouble = (struct text){0};
+    etcd.trouble = (struct text){};
     text_append(&etcd.trouble, "%s: %s", etcd.urls[etcd.current], cause);
     etcd.troubled_until = now() + RECENT_MS;
     if (now() >= etcd.quiet_until) {
@@ -134,7 +134,7 @@ static void await(struct task *task) {
 
 /* Returns false if the task is no longer listening. */
 static bool take_answer(struct task *task, const char *bytes, size_t size, long status) {
-    json_t *whole = json_loadb(bytes ? bytes : "", size, 0, NULL);
+    json_t *whole = json_loadb(bytes ? bytes : "", size, 0, nullptr);
     const json_t *wrapped = json_object_get(whole, "result");
     const json_t *answer = wrapped ? wrapped : whole;
     const json_t *error = json_object_get(whole, "error");
@@ -146,13 +146,13 @@ static bool take_answer(struct task *task, const char *bytes, size_t size, long 
         task->due = NEVER;
         task->on_answer(task, answer);
     } else {
-        struct text words = {0};
+        struct text words = {};
         text_append(&words, "HTTP status %ld, and no answer of etcd's JSON gateway", status);
         fail(task, cause ? cause : words.bytes,
              !cause || status < 400 || status > 429 || status == 408);
     }
     json_decref(whole);
-    return task->post != NULL;
+    return task->post != nullptr;
 }
 
 static void receive(void *context, struct response *response) {
@@ -178,7 +178,7 @@ static void receive(void *context, struct response *response) {
 void task_send(struct task *task, const char *path, json_t *request, bool streaming,
                void (*on_answer)(struct task *task, const json_t *answer)) {
     hang_up(task);
-    struct text url = {0};
+    struct text url = {};
     text_append(&url, "%s/v3/%s", etcd.urls[etcd.current], path);
     task->streaming = streaming;
     task->on_answer = on_answer;
@@ -210,7 +210,7 @@ static void on_timer(uv_timer_t *timer) {
 void task_start(struct task **slot, const struct task *model, uint64_t delay_ms) {
     if (slot)
         kv_cancel(slot);
-    struct task *task = slot || etcd.unattended < MOST_UNATTENDED ? malloc(sizeof *task) : NULL;
+    struct task *task = slot || etcd.unattended < MOST_UNATTENDED ? malloc(sizeof *task) : nullptr;
     if (!task) {
         note_trouble("the daemon has no room for another request");
         json_decref(model->transaction);

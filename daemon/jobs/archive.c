@@ -71,7 +71,7 @@ static struct leftover *find(uint64_t run_number, int32_t rank) {
 
 const struct rank *archive_find(uint64_t run_number, int32_t rank) {
     const struct leftover *leftover = find(run_number, rank);
-    return leftover ? &leftover->rank : NULL;
+    return leftover ? &leftover->rank : nullptr;
 }
 
 void archive_settle_offsets(uint64_t run_number, int32_t rank) {
@@ -93,7 +93,7 @@ void archive_rank(struct rank *rank) {
         finish(replaced);
     store_offsets_piece(&first);
     store_trace_piece(&first);
-    struct leftover *rest = is_stored(&first) ? NULL : malloc(sizeof *rest);
+    struct leftover *rest = is_stored(&first) ? nullptr : malloc(sizeof *rest);
     if (rest && user_find(first.user->uid, &first.user) == SEEDD_OK) {
         *rest = first;
         TAILQ_INSERT_TAIL(&leftovers, rest, queue);
@@ -122,8 +122,8 @@ bool archive_continue(void) {
 }
 
 void archive_finish(void) {
-    time_t deadline = time(NULL) + FINISH_SECONDS;
-    while (archive_continue() && time(NULL) < deadline)
+    time_t deadline = time(nullptr) + FINISH_SECONDS;
+    while (archive_continue() && time(nullptr) < deadline)
         continue;
     while (!TAILQ_EMPTY(&leftovers))
         finish(TAILQ_FIRST(&leftovers));

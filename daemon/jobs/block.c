@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -40,7 +39,7 @@ static bool fill(struct block *block, const struct part *parts, int32_t count,
     block->size = lay_out(parts, count, entries);
     bool good;
     if (block->size <= LARGEST_INLINE_BYTES)
-        good = (block->bytes = calloc(1, block->size)) != NULL;
+        good = (block->bytes = calloc(1, block->size)) != nullptr;
     else
         good = (block->fd = memfd_create("seedd-gathered", MFD_CLOEXEC | MFD_ALLOW_SEALING)) >= 0 &&
                ftruncate(block->fd, (off_t)block->size) == 0;

@@ -9,7 +9,7 @@
 static void on_done(struct mark_call *call, seedd_status status) {
     struct errand *errand = (struct errand *)call;
     if (errand->peer)
-        errand->peer->errand = NULL;
+        errand->peer->errand = nullptr;
     if (status == SEEDD_OK)
         status = errand->finish(errand);
     if (status != SEEDD_OK && errand->peer)
@@ -40,10 +40,10 @@ seedd_status errand_start(struct peer *peer, void (*operation)(struct mark_call 
 
 void errand_reply(const struct errand *errand, const Wire__Reply *reply) {
     if (errand->peer)
-        peer_reply(errand->peer, reply, NULL);
+        peer_reply(errand->peer, reply, nullptr);
 }
 
 void errand_on_close(struct peer *peer) {
     if (peer->errand)
-        peer->errand->peer = NULL;
+        peer->errand->peer = nullptr;
 }

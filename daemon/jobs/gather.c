@@ -75,7 +75,7 @@ static seedd_status report_gone(const struct rank *rank) {
 }
 
 static seedd_status check_members(const struct rank *rank, uint32_t axes, int32_t size) {
-    const struct rank *gone = NULL;
+    const struct rank *gone = nullptr;
     for (int32_t at = 0; at < size; at++) {
         const struct rank *member = member_of(rank, axes, at);
         if (!member && (!rank->run->span || !rank->run->record->span))
@@ -107,7 +107,7 @@ static seedd_status create_meeting(const struct rank *rank, uint32_t axes,
     meeting->descriptor = -1;
     meeting->parts = (struct part *)(meeting->members + size);
     for (int32_t at = 0; at < size; at++)
-        meeting->local_count += (meeting->members[at].rank = member_of(rank, axes, at)) != NULL;
+        meeting->local_count += (meeting->members[at].rank = member_of(rank, axes, at)) != nullptr;
     meeting->host = host_of(rank, axes);
     meeting->next = meeting->host->meetings;
     *result = meeting->host->meetings = meeting;
@@ -118,18 +118,18 @@ static seedd_status create_meeting(const struct rank *rank, uint32_t axes,
 static void end_call(struct meeting *meeting, const Wire__Reply *reply,
                      const struct frame_extras *extras) {
     if (meeting->call)
-        call_close(meeting->call, reply && reply->code != SEEDD_OK ? reply : NULL);
-    meeting->call = NULL;
+        call_close(meeting->call, reply && reply->code != SEEDD_OK ? reply : nullptr);
+    meeting->call = nullptr;
     for (int32_t at = 0; at < meeting->size; at++) {
         struct rank *rank = meeting->members[at].rank;
         struct part *part = &meeting->parts[at];
         if (part->data)
             user_refund(user_of(meeting), RESOURCE_QUEUED_BYTES, part->size);
         free(part->data);
-        *part = (struct part){0};
+        *part = (struct part){};
         if (!rank || rank->waiting_in != meeting)
             continue;
-        rank->waiting_in = NULL;
+        rank->waiting_in = nullptr;
         if (reply && rank->peer)
             peer_reply(rank->peer, reply, extras);
     }
@@ -151,7 +151,7 @@ static void destroy_meeting(struct meeting *meeting) {
 }
 
 static void fail_call(struct meeting *meeting, seedd_status status) {
-    struct text message = {0};
+    struct text message = {};
     text_append(&message, "%s", seedd_error_message());
     free(meeting->failure);
     meeting->failure = strdup(message.bytes);
@@ -160,7 +160,7 @@ static void fail_call(struct meeting *meeting, seedd_status status) {
     Wire__Reply reply = WIRE__REPLY__INIT;
     reply.code = status;
     reply.message = message.bytes;
-    end_call(meeting, &reply, NULL);
+    end_call(meeting, &reply, nullptr);
 }
 
 static seedd_status complete_call(struct meeting *meeting, const struct part *parts) {
@@ -171,7 +171,7 @@ static seedd_status complete_call(struct meeting *meeting, const struct part *pa
         return SEEDD_ERROR_LIMIT;
     }
     Wire__Gathered gathered = WIRE__GATHERED__INIT;
-    struct frame_extras extras = {0};
+    struct frame_extras extras = {};
     if (meeting->descriptor >= 0)
         extras.descriptors[extras.descriptor_count++] = meeting->descriptor;
     if (block.bytes)
@@ -203,7 +203,7 @@ static seedd_status keep_part(struct meeting *meeting, int32_t position,
     TRY(user_charge(user_of(meeting), RESOURCE_QUEUED_BYTES, extras->blob_bytes));
     meeting->parts[position] = (struct part){extras->blob, extras->blob_bytes, position};
     meeting->latest = position;
-    extras->blob = NULL;
+    extras->blob = nullptr;
     return SEEDD_OK;
 }
 
@@ -292,7 +292,7 @@ seedd_status gather_probe(struct rank *rank, const Wire__Probe *probe) {
     }
     if (!*probed.loss && cluster_check_group(rank, probe->axes) != SEEDD_OK)
         probed.loss = (char *)seedd_error_message();
-    peer_reply(rank->peer, REPLY(PROBED, probed, &probed), NULL);
+    peer_reply(rank->peer, REPLY(PROBED, probed, &probed), nullptr);
     return SEEDD_OK;
 }
 
@@ -324,7 +324,7 @@ void gather_on_rank_gone(struct rank *rank) {
         if (!meeting)
             continue;
         if (rank->state == WIRE__RANK_STATE__RANK_UNKNOWN) /* the daemon is stopping */
-            end_call(meeting, NULL, NULL);
+            end_call(meeting, nullptr, nullptr);
         else
             fail_call(meeting, report_gone(rank));
         destroy_meeting(meeting);

@@ -2,7 +2,6 @@
  * config.history_runs runs, and all that are running. */
 #pragma once
 
-#include <stdbool.h>
 #include <sys/types.h>
 
 #include <seedd/status.h>

@@ -35,7 +35,7 @@ static seedd_status describe_start(const struct run *run, Wire__Joined *joined) 
     wire__joined__init(joined);
     joined->seed = plan->seed;
     joined->run_key = run->key;
-    joined->clustered = run->span != NULL;
+    joined->clustered = run->span != nullptr;
     if (plan->local_size == plan->world_size)
         return SEEDD_OK;
     if (!(joined->local_ranks = calloc(run->rank_count, sizeof *joined->local_ranks)))
@@ -79,19 +79,19 @@ static seedd_status start(struct run *run, const Wire__Plan *agreed, Wire__Joine
     leases_recall(run->user->uid, run->record->plan->name);
     for (size_t at = 0; at < run->rank_count; at++) {
         message_free(run->ranks[at]->plan);
-        run->ranks[at]->plan = NULL;
-        peer_reply(run->ranks[at]->peer, REPLY(JOINED, joined, joined), NULL);
+        run->ranks[at]->plan = nullptr;
+        peer_reply(run->ranks[at]->peer, REPLY(JOINED, joined, joined), nullptr);
     }
     return SEEDD_OK;
 }
 
 static void fail(struct run *run, seedd_status status) {
-    struct text message = {0};
+    struct text message = {};
     text_append(&message, "%s", seedd_error_message());
     Wire__Run *record = run->record;
     char *no_failure = record->failure;
     record->failure = message.bytes;
-    record->ended = time(NULL);
+    record->ended = time(nullptr);
     /* The ranks hear the first cause, whether or not history has room for it. */
     record_run(run, WIRE__RUN_STATE__RUN_FAILED, WIRE__RANK_STATE__RANK_LEFT);
     record->failure = no_failure;
@@ -114,7 +114,7 @@ void join_conclude(struct run *run, seedd_status status, const Wire__Plan *agree
 void join_settle(struct run *run, bool deadline_passed) {
     run->deadline_passed |= deadline_passed;
     if (!cluster_decides(run->ranks[0]->plan) || run->fewest_expected < run->most_expected) {
-        join_conclude(run, verdict_on_join(run), NULL);
+        join_conclude(run, verdict_on_join(run), nullptr);
         return;
     }
     seedd_status status = cluster_join(run, !deadline_passed);
@@ -178,7 +178,7 @@ static seedd_status enter(struct run *run, struct peer *peer, const Wire__Join *
 
 /* The run of this launch that is joining, else its newest. */
 static struct run *find_launch(const struct user *user, const Wire__Plan *plan) {
-    struct run *found = NULL;
+    struct run *found = nullptr;
     struct run *run;
     LIST_FOREACH(run, &user->runs, of_user) {
         const Wire__Plan *theirs = run->record->plan;
@@ -221,7 +221,7 @@ static seedd_status seat(struct run *run, struct peer *peer, const Wire__Join *j
     TRY(find_vacancy(run, join->rank, &rank));
     TRY(describe_start(run, &joined));
     rank_reconnect(rank, peer);
-    peer_reply(peer, REPLY(JOINED, joined, &joined), NULL);
+    peer_reply(peer, REPLY(JOINED, joined, &joined), nullptr);
     free(joined.local_ranks);
     return SEEDD_OK;
 }
@@ -268,7 +268,7 @@ static seedd_status revive(struct user *user, const Wire__Resume *resume, struct
     if (status == SEEDD_OK)
         status = history_visit_ranks(run->record->number, 0, restore_rank, run);
     if (status == SEEDD_OK)
-        status = find_vacancy(run, resume->rank, &(struct rank *){NULL});
+        status = find_vacancy(run, resume->rank, &(struct rank *){nullptr});
     if (status == SEEDD_OK)
         status = history_save_run(run->record);
     if (status != SEEDD_OK) {
@@ -317,7 +317,7 @@ seedd_status join_request(struct peer *peer, const Wire__Join *join) {
     if (key)
         return answer_again(peer, join, key);
     /* A rank that is alone on its node meets nobody, so any number can share a name. */
-    struct run *run = join->plan->local_size > 1 ? find_launch(peer->user, join->plan) : NULL;
+    struct run *run = join->plan->local_size > 1 ? find_launch(peer->user, join->plan) : nullptr;
     if (join->replace)
         return replace(run, peer, join);
     if (run && is_joining(run))
@@ -327,7 +327,7 @@ seedd_status join_request(struct peer *peer, const Wire__Join *join) {
     Wire__Run record = WIRE__RUN__INIT;
     record.plan = join->plan;
     record.state = WIRE__RUN_STATE__RUN_JOINING;
-    record.started = time(NULL);
+    record.started = time(nullptr);
     TRY(run_create(peer->user, &record, &run));
     return enter(run, peer, join);
 }

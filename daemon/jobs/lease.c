@@ -99,5 +99,5 @@ bool leases_are_open(uid_t uid, const char *job) {
         if (lessee->claim.peer->user->uid == uid && strcmp(lessee->job, job) == 0)
             break;
     }
-    return lessee != NULL;
+    return lessee != nullptr;
 }

@@ -2,7 +2,6 @@
  * every offset that was reserved for them, starts at 0, only rises, and never expires. */
 #pragma once
 
-#include <stdbool.h>
 #include <sys/types.h>
 
 #include <seedd/status.h>

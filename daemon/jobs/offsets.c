@@ -92,11 +92,11 @@ seedd_status offsets_find(uint64_t run, int32_t number, const struct rank *rank,
         return store_find_offsets(run, number, offsets);
     }
     struct page_header header;
-    *offsets = NULL;
+    *offsets = nullptr;
     TRY(page_read_header(rank->page, &header));
     if (header.offsets_lost)
         return SEEDD_OK;
-    struct reading reading = {0};
+    struct reading reading = {};
     seedd_status status = read_streams(rank->page, 0, header.stream_count, &reading);
     *offsets = reading.offsets;
     return status;

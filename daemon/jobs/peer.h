@@ -28,14 +28,14 @@ void peer_hang_up(struct peer *peer);
 void peer_set_deadline(struct peer *peer, uint64_t milliseconds);
 
 static inline void peer_succeed(struct peer *peer) {
-    peer_reply(peer, &(Wire__Reply)WIRE__REPLY__INIT, NULL);
+    peer_reply(peer, &(Wire__Reply)WIRE__REPLY__INIT, nullptr);
 }
 
 static inline void peer_fail(struct peer *peer, seedd_status status, const char *message) {
     Wire__Reply reply = WIRE__REPLY__INIT;
     reply.code = status;
     reply.message = (char *)message;
-    peer_reply(peer, &reply, NULL);
+    peer_reply(peer, &reply, nullptr);
 }
 
 /* `peer_reply(peer, REPLY(JOINED, joined, &joined), NULL)` */

@@ -47,7 +47,7 @@ static int compare_keys(const void *left, const void *right) {
 void pool_withdraw(struct claim *claim) {
     if (claim->pool)
         TAILQ_REMOVE(&claim->pool->claims, claim, in_pool);
-    claim->pool = NULL;
+    claim->pool = nullptr;
 }
 
 static void grant(struct pool *pool, struct claim *claim) {
@@ -56,7 +56,7 @@ static void grant(struct pool *pool, struct claim *claim) {
     leased.first = pool->next;
     leased.end = pool->next += MIN(claim->most, pool->end - pool->next);
     pool_withdraw(claim);
-    peer_reply(claim->peer, REPLY(LEASED, leased, &leased), NULL);
+    peer_reply(claim->peer, REPLY(LEASED, leased, &leased), nullptr);
 }
 
 static void serve(struct pool *pool) {
@@ -116,7 +116,7 @@ static struct pool *create(const struct mark_call *key) {
     size_t lease_size = strlen(key->lease) + 1;
     struct pool *pool = calloc(1, sizeof *pool + job_size + lease_size);
     if (!pool)
-        return NULL;
+        return nullptr;
     pool->call = *key;
     pool->call.job = memcpy(pool->names, key->job, job_size);
     pool->call.lease = memcpy(pool->names + job_size, key->lease, lease_size);
@@ -124,7 +124,7 @@ static struct pool *create(const struct mark_call *key) {
     TAILQ_INIT(&pool->claims);
     if (!tsearch(pool, &pools_by_key, compare_keys)) {
         free(pool);
-        return NULL;
+        return nullptr;
     }
     pool_count++;
     return pool;

@@ -76,13 +76,13 @@ seedd_status report_status(struct peer *peer) {
     status.connections = peer->user->held[RESOURCE_CONNECTIONS];
     status.descriptors = peer->user->held[RESOURCE_DESCRIPTORS];
     status.queued_bytes = peer->user->held[RESOURCE_QUEUED_BYTES];
-    peer_reply(peer, REPLY(STATUS, status, &status), NULL);
+    peer_reply(peer, REPLY(STATUS, status, &status), nullptr);
     return SEEDD_OK;
 }
 
 /* Corrects what history says of a run. Returns the run if it is in memory. */
 static const struct run *update_record(const struct user *user, Wire__Run *record) {
-    const struct run *run = NULL;
+    const struct run *run = nullptr;
     if (record->state == WIRE__RUN_STATE__RUN_RUNNING) {
         LIST_FOREACH(run, &user->runs, of_user) {
             if (run->record->number == record->number)
@@ -118,7 +118,7 @@ seedd_status report_jobs(struct peer *peer) {
         Wire__Jobs jobs = WIRE__JOBS__INIT;
         jobs.runs = (Wire__Run **)report.runs.items;
         jobs.n_runs = report.runs.count;
-        peer_reply(peer, REPLY(JOBS, jobs, &jobs), NULL);
+        peer_reply(peer, REPLY(JOBS, jobs, &jobs), nullptr);
     }
     report_release(&report);
     return status;
@@ -140,7 +140,7 @@ static seedd_status add_live_rank(struct report *report, const struct rank *rank
 static seedd_status add_stored_rank(void *stored, void *context, bool *more) {
     struct report *report = context;
     Wire__Rank *record = stored;
-    const struct rank *rank = report->live ? run_find_rank(report->live, record->rank) : NULL;
+    const struct rank *rank = report->live ? run_find_rank(report->live, record->rank) : nullptr;
     if (rank && rank->peer) {
         message_free(record);
         return add_live_rank(report, rank, more);
@@ -229,7 +229,7 @@ static seedd_status show_piece(struct user *user, const Wire__Show *show, Wire__
 static seedd_status find_trace(const struct report *report, int32_t number, uint64_t part,
                                Wire__Trace **trace) {
     const Wire__Run *record = report->runs.items[0];
-    const struct rank *rank = report->live ? run_find_rank(report->live, number) : NULL;
+    const struct rank *rank = report->live ? run_find_rank(report->live, number) : nullptr;
     if (!rank || rank->page < 0)
         rank = archive_find(record->number, number);
     if (!rank)

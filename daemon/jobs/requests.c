@@ -9,7 +9,7 @@
 #include "proto/error.h"
 
 static seedd_status check_role(const struct peer *peer, bool of_rank) {
-    if ((peer->rank != NULL) == of_rank)
+    if ((peer->rank != nullptr) == of_rank)
         return SEEDD_OK;
     return FAIL(SEEDD_ERROR_PROTOCOL, "this connection %s",
                 of_rank ? "has not joined a job" : "is a rank already");

@@ -33,7 +33,7 @@ seedd_status run_create(struct user *user, const Wire__Run *record, struct run *
 
 static void free_rank(struct rank *rank) {
     if (rank->peer) {
-        rank->peer->rank = NULL;
+        rank->peer->rank = nullptr;
         rank->run->record->present--;
     }
     message_free(rank->plan);
@@ -65,7 +65,7 @@ size_t run_lower_bound(const struct run *run, int32_t number) {
 
 struct rank *run_find_rank(const struct run *run, int32_t number) {
     size_t at = run_lower_bound(run, number);
-    return at < run->rank_count && run->ranks[at]->number == number ? run->ranks[at] : NULL;
+    return at < run->rank_count && run->ranks[at]->number == number ? run->ranks[at] : nullptr;
 }
 
 seedd_status run_add_rank(struct run *run, int32_t number, struct rank **rank) {
@@ -160,7 +160,7 @@ void rank_reconnect(struct rank *rank, struct peer *peer) {
 static void end_run(struct run *run) {
     Wire__Run *record = run->record;
     record->state = WIRE__RUN_STATE__RUN_ENDED;
-    record->ended = time(NULL);
+    record->ended = time(nullptr);
     for (size_t at = 0; at < run->rank_count; at++) {
         if (run->ranks[at]->state == WIRE__RANK_STATE__RANK_DEAD)
             record->state = WIRE__RUN_STATE__RUN_ABORTED;
@@ -178,8 +178,8 @@ void rank_disconnect(struct rank *rank, Wire__RankState state) {
     struct run *run = rank->run;
     rank->state = state;
     save_rank(rank);
-    rank->peer->rank = NULL;
-    rank->peer = NULL;
+    rank->peer->rank = nullptr;
+    rank->peer = nullptr;
     gather_on_rank_gone(rank);
     cluster_on_rank_change(run);
     if (rank->page >= 0)

@@ -26,7 +26,7 @@ static seedd_status send_marks(struct errand *errand) {
 seedd_status state_read_marks(struct peer *peer, const Wire__SeededJob *job) {
     TRY(name_check(job->job, "job"));
     struct mark_call call = {.job = job->job, .seed = job->seed};
-    return errand_start(peer, mark_store->read, &call, NULL, send_marks);
+    return errand_start(peer, mark_store->read, &call, nullptr, send_marks);
 }
 
 static void take_back_blocks(const struct mark_call *call) {
@@ -47,7 +47,7 @@ seedd_status state_raise_marks(struct peer *peer, const Wire__SeededJob *job) {
         TRY(name_check(job->marks[marks.n_marks]->lease, "lease"));
     struct mark_call call = {
         .job = job->job, .seed = job->seed, .marks = message_copy(&marks.base)};
-    return call.marks ? errand_start(peer, mark_store->raise, &call, NULL, on_raised)
+    return call.marks ? errand_start(peer, mark_store->raise, &call, nullptr, on_raised)
                       : SEEDD_ERROR_MEMORY;
 }
 
@@ -97,7 +97,7 @@ seedd_status state_adopt_seed(struct peer *peer, const Wire__Adopt *adopt) {
                              .seed = adopt->seed,
                              .spans_nodes = record->plan->local_size < record->plan->world_size};
     if (status == SEEDD_OK)
-        status = errand_start(peer, mark_store->note_seed, &call, NULL, on_seed_noted);
+        status = errand_start(peer, mark_store->note_seed, &call, nullptr, on_seed_noted);
     message_free(record);
     return status;
 }
@@ -106,11 +106,11 @@ seedd_status state_inherit(struct peer *peer, const Wire__Resume *rank) {
     Wire__Run *record;
     TRY(find_by_key(peer, rank->run_key, &record));
     Wire__Offsets *offsets;
-    seedd_status status = offsets_find(record->number, rank->rank, NULL, &offsets);
+    seedd_status status = offsets_find(record->number, rank->rank, nullptr, &offsets);
     Wire__Offsets lost = WIRE__OFFSETS__INIT;
     lost.lost = true;
     if (status == SEEDD_OK)
-        peer_reply(peer, REPLY(OFFSETS, offsets, offsets ? offsets : &lost), NULL);
+        peer_reply(peer, REPLY(OFFSETS, offsets, offsets ? offsets : &lost), nullptr);
     message_free(offsets);
     message_free(record);
     return status;
@@ -122,8 +122,8 @@ static seedd_status merge_ranks(const struct user *user, const Wire__Run *record
     size_t streams = 0;
     for (int32_t rank = 0; rank < record->plan->world_size; rank++) {
         Wire__Offsets *offsets;
-        seedd_status status =
-            offsets_find(record->number, rank, live ? run_find_rank(live, rank) : NULL, &offsets);
+        seedd_status status = offsets_find(record->number, rank,
+                                           live ? run_find_rank(live, rank) : nullptr, &offsets);
         if (status == SEEDD_OK)
             status = offsets ? merger_add(merger, rank, offsets, false)
                              : FAIL(SEEDD_ERROR_STATE,
@@ -215,6 +215,6 @@ seedd_status state_forget(struct peer *peer, const Wire__Forget *forget) {
     }
     if (forgotten.runs == 0)
         return FAIL(SEEDD_ERROR_NOT_FOUND, "you have no job \"%s\"", forget->job);
-    peer_reply(peer, REPLY(FORGOTTEN, forgotten, &forgotten), NULL);
+    peer_reply(peer, REPLY(FORGOTTEN, forgotten, &forgotten), nullptr);
     return SEEDD_OK;
 }

@@ -125,7 +125,7 @@ static seedd_status add_marks(int page, uint64_t first) {
     }
     TRY(page_read_marks(page, &header, (uint32_t)first, count, piece.marks));
     for (uint32_t at = 0; at < count; at++)
-        add_point(&piece.marks[at].point, piece.marks[at].steps, NULL);
+        add_point(&piece.marks[at].point, piece.marks[at].steps, nullptr);
     return SEEDD_OK;
 }
 

@@ -67,8 +67,8 @@ seedd_status user_charge(struct user *user, enum resource resource, uint64_t amo
     seedd_status status = check_room(user, resource, user->held[resource] + amount);
     if (status == SEEDD_OK) {
         user->held[resource] += amount;
-    } else if (time(NULL) >= user->quiet_until) {
-        user->quiet_until = time(NULL) + SECONDS_BETWEEN_LOGGED_REFUSALS;
+    } else if (time(nullptr) >= user->quiet_until) {
+        user->quiet_until = time(nullptr) + SECONDS_BETWEEN_LOGGED_REFUSALS;
         log_line("%s", seedd_error_message());
     }
     return status;

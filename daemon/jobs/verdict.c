@@ -15,7 +15,7 @@ static seedd_status name_missing(const struct plan_vote *votes, size_t count, co
         else
             missing[absent++] = rank;
     }
-    struct text words = {0};
+    struct text words = {};
     text_append_ranks(&words, missing, absent);
     free(missing);
     return FAIL(SEEDD_ERROR_TIMEOUT, "%s did not join job \"%s\" in time (%zu of %d did); %s",
@@ -79,13 +79,13 @@ seedd_status verdict_on_purpose(int32_t rank, const char *purpose, int32_t other
 }
 
 seedd_status verdict_on_late(const int32_t *ranks, size_t count, const char *purpose) {
-    struct text late = {0};
+    struct text late = {};
     text_append_ranks(&late, ranks, count);
     return FAIL(SEEDD_ERROR_TIMEOUT, "%s did not reach %s in time", late.bytes, purpose);
 }
 
 seedd_status verdict_on_gone(const Wire__Plan *plan, const Wire__Rank *rank, const char *node) {
-    struct text place = {0};
+    struct text place = {};
     if (*node)
         text_append(&place, " on node \"%s\"", node);
     return FAIL(SEEDD_ERROR_PEER_LOST, "rank %d (process %d%s) of job \"%s\" %s", rank->rank,
@@ -96,7 +96,7 @@ seedd_status verdict_on_gone(const Wire__Plan *plan, const Wire__Rank *rank, con
 
 seedd_status verdict_on_lost_node(const Wire__Plan *plan, const char *node, const int32_t *ranks,
                                   size_t count) {
-    struct text words = {0};
+    struct text words = {};
     if (*node)
         text_append(&words, " \"%s\"", node);
     text_append(&words, " with ");

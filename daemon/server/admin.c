@@ -42,7 +42,7 @@ seedd_status admin_list_users(struct peer *peer) {
     Wire__Users users = WIRE__USERS__INIT;
     seedd_status status = collect_users(&users);
     if (status == SEEDD_OK)
-        peer_reply(peer, REPLY(USERS, users, &users), NULL);
+        peer_reply(peer, REPLY(USERS, users, &users), nullptr);
     free(users.uids);
     return status;
 }

@@ -51,7 +51,7 @@ static void send_last_words(int fd, seedd_status status) {
     reply.code = status;
     reply.message = (char *)seedd_error_message();
     struct frame_writer writer;
-    if (frame_writer_start(&writer, &reply.base, NULL) == SEEDD_OK)
+    if (frame_writer_start(&writer, &reply.base, nullptr) == SEEDD_OK)
         frame_write(fd, &writer, &(bool){false});
     frame_writer_reset(&writer);
 }
@@ -227,7 +227,7 @@ static seedd_status serve_frame(struct connection *connection, bool *served) {
 
     refund_frame(connection);
     Wire__Request *request =
-        wire__request__unpack(NULL, reader->header.message_bytes, reader->message);
+        wire__request__unpack(nullptr, reader->header.message_bytes, reader->message);
     if (!request)
         return FAIL(SEEDD_ERROR_PROTOCOL, "the request is malformed");
     connection->answering = true;
@@ -250,7 +250,7 @@ static void on_ready(uv_poll_t *watch, int error, int events) {
     (void)events;
     struct connection *connection = watch->data;
     descriptors_guard_begin();
-    bool was_writing = connection->writer.head != NULL;
+    bool was_writing = connection->writer.head != nullptr;
     if (was_writing)
         flush(connection);
     /* libuv stops watching after an error, but a client that hung up may have left requests. */

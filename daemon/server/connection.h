@@ -4,8 +4,6 @@
  * gets a reason, and then the connection is closed. */
 #pragma once
 
-#include <stdbool.h>
-
 /* Takes over `fd`. `on_none` runs whenever the last connection has gone. */
 void connection_open(int fd, bool administers, void (*on_none)(void));
 

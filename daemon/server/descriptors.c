@@ -42,7 +42,7 @@ static void *close_slowly(void *argument) {
     struct closing *closing = argument;
     close(closing->fd);
     closing->done = true;
-    return NULL;
+    return nullptr;
 }
 
 /* The thread blocks all signals, so that the ticks reach the loop. */
@@ -51,10 +51,10 @@ static void start_closing(struct closing *closing) {
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &before);
     pthread_t thread;
-    closing->started = pthread_create(&thread, NULL, close_slowly, closing) == 0;
+    closing->started = pthread_create(&thread, nullptr, close_slowly, closing) == 0;
     if (closing->started)
         pthread_detach(thread);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    pthread_sigmask(SIG_SETMASK, &before, nullptr);
 }
 
 static void dispose(uid_t uid, int fd) {
@@ -109,11 +109,11 @@ static void set_guard(bool on) {
         return;
     guarding = on;
     struct timespec tick = {.tv_nsec = on ? TICK_NANOSECONDS : 0};
-    timer_settime(ticker, 0, &(struct itimerspec){tick, tick}, NULL);
+    timer_settime(ticker, 0, &(struct itimerspec){tick, tick}, nullptr);
 }
 
 seedd_status descriptors_guard_create(void) {
-    sigaction(SIGURG, &(struct sigaction){.sa_handler = on_tick, .sa_flags = SA_RESTART}, NULL);
+    sigaction(SIGURG, &(struct sigaction){.sa_handler = on_tick, .sa_flags = SA_RESTART}, nullptr);
     struct sigevent event = {.sigev_notify = SIGEV_SIGNAL, .sigev_signo = SIGURG};
     if (timer_create(CLOCK_MONOTONIC, &event, &ticker) != 0)
         return FAIL(SEEDD_ERROR_SYSTEM, "cannot create a timer: %s", strerror(errno));

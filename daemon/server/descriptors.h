@@ -2,7 +2,6 @@
  * its server, and a lingering socket for its peer. Neither may hold up the event loop. */
 #pragma once
 
-#include <stdbool.h>
 #include <sys/types.h>
 
 #include "proto/frame.h"

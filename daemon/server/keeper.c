@@ -98,7 +98,7 @@ static void take_place(struct peer *peer, const uint64_t *fields, int *page) {
     Wire__Request request = WIRE__REQUEST__INIT;
     request.body_case = WIRE__REQUEST__BODY_RESUME;
     request.resume = &resume;
-    requests_handle(peer, &request, &(struct frame_extras){0});
+    requests_handle(peer, &request, &(struct frame_extras){});
     if (peer->rank)
         rank_attach(peer->rank, page);
 }
@@ -117,7 +117,7 @@ static void watch_process(struct stand_in *stand_in) {
 
 void keeper_restore(int page, const char *name) {
     uint64_t fields[NAME_FIELDS];
-    struct stand_in *stand_in = parse_name(name, fields) ? calloc(1, sizeof *stand_in) : NULL;
+    struct stand_in *stand_in = parse_name(name, fields) ? calloc(1, sizeof *stand_in) : nullptr;
     if (stand_in && user_find(fields[NAME_UID], &stand_in->peer.user) == SEEDD_OK) {
         stand_in->peer.absent = true;
         stand_in->peer.pid = (pid_t)fields[NAME_PID];
@@ -148,7 +148,7 @@ bool keeper_hand_back(struct peer *peer, const Wire__Resume *resume) {
     struct rank *rank = peer->rank = stand_in->peer.rank;
     rank->peer = peer;
     rank->pid = peer->pid;
-    stand_in->peer.rank = NULL;
+    stand_in->peer.rank = nullptr;
     retire(stand_in, false);
     peer_succeed(peer);
     return true;

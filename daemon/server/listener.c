@@ -68,7 +68,7 @@ static seedd_status adopt(struct listener *listeners, int fd, const char *name) 
     }
     struct listener *listener =
         &listeners[strcmp(name, ADMIN_SOCKET_NAME) == 0 ? LISTENER_ADMIN : LISTENER_USERS];
-    if (listener->fd >= 0 || sd_is_socket_unix(fd, SOCK_STREAM, 1, NULL, 0) <= 0)
+    if (listener->fd >= 0 || sd_is_socket_unix(fd, SOCK_STREAM, 1, nullptr, 0) <= 0)
         return FAIL(SEEDD_ERROR_ARGUMENT, "systemd must pass one listening Unix stream socket, and "
                                           "may pass a second named \"" ADMIN_SOCKET_NAME "\"");
     listener->fd = fd;
@@ -76,7 +76,7 @@ static seedd_status adopt(struct listener *listeners, int fd, const char *name) 
 }
 
 static seedd_status adopt_all(struct listener *listeners) {
-    char **names = NULL;
+    char **names = nullptr;
     int count = sd_listen_fds_with_names(1, &names);
     seedd_status status = SEEDD_OK;
     keeper_enable();

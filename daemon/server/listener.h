@@ -1,7 +1,6 @@
 /* The listening sockets: systemd's if it passed any, else our own. */
 #pragma once
 
-#include <stdbool.h>
 #include <sys/types.h>
 
 #include <seedd/status.h>

@@ -48,11 +48,11 @@ static struct process *find_living(const struct peer *peer) {
     struct process **found =
         tfind(&(struct process){.user = peer->user, .pid = peer->pid}, &processes, compare);
     if (!found)
-        return NULL;
+        return nullptr;
     if (poll(&(struct pollfd){.fd = (*found)->pidfd, .events = POLLIN}, 1, 0) == 0)
         return *found;
     forget(*found); /* another process has its number now */
-    return NULL;
+    return nullptr;
 }
 
 static seedd_status watch(const struct peer *peer, int *pidfd, struct process **result) {

@@ -33,7 +33,7 @@ static struct {
 static void close_handle(uv_handle_t *handle, void *unused) {
     (void)unused;
     if (!uv_is_closing(handle))
-        uv_close(handle, NULL);
+        uv_close(handle, nullptr);
 }
 
 static void stop(void) {
@@ -43,7 +43,7 @@ static void stop(void) {
     keeper_stop();
     archive_finish();
     etcd_close();
-    uv_walk(uv_default_loop(), close_handle, NULL);
+    uv_walk(uv_default_loop(), close_handle, nullptr);
     listeners_close(server.listeners);
 }
 
@@ -82,7 +82,7 @@ static void on_acceptable(uv_poll_t *handle, int status, int events) {
     (void)events;
     ptrdiff_t role = handle - server.accepting;
     for (int accepted = 0; accepted < ACCEPTS_PER_TURN; accepted++) {
-        int fd = accept4(server.listeners[role].fd, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
+        int fd = accept4(server.listeners[role].fd, nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC);
         if (fd < 0 && errno != EAGAIN && errno != ECONNABORTED) {
             /* The socket stays readable, so the loop would spin. */
             log_line("cannot accept a connection: %s", strerror(errno));
@@ -126,7 +126,7 @@ seedd_status server_run(struct listener listeners[static LISTENER_ROLES], bool e
     uint64_t watchdog_us;
     if (sd_watchdog_enabled(1, &watchdog_us) > 0)
         uv_timer_start(&server.watchdog, on_watchdog, 0, watchdog_us / 2000 + 1);
-    accept_again(NULL);
+    accept_again(nullptr);
     on_no_connections();
 
     sd_notify(0, "READY=1");

@@ -1,8 +1,6 @@
 /* The event loop. It sleeps until a client, a deadline or a signal needs it. */
 #pragma once
 
-#include <stdbool.h>
-
 #include "daemon/server/listener.h"
 
 /* Serves until SIGTERM or SIGINT, or until idle, and closes the listeners. */

@@ -63,13 +63,14 @@ static seedd_status failure(void) {
 }
 
 static seedd_status execute(const char *sql) {
-    return sqlite3_exec(database, sql, NULL, NULL, NULL) == SQLITE_OK ? SEEDD_OK : failure();
+    return sqlite3_exec(database, sql, nullptr, nullptr, nullptr) == SQLITE_OK ? SEEDD_OK
+                                                                               : failure();
 }
 
 seedd_status query_start(struct query *query) {
     if (query->statement)
         sqlite3_reset(query->statement);
-    else if (sqlite3_prepare_v2(database, query->sql, -1, &query->statement, NULL) != SQLITE_OK)
+    else if (sqlite3_prepare_v2(database, query->sql, -1, &query->statement, nullptr) != SQLITE_OK)
         return failure();
     return SEEDD_OK;
 }
@@ -87,14 +88,14 @@ seedd_status query_next(struct query *query, bool *has_row) {
 seedd_status query_next_record(struct query *query, const ProtobufCMessageDescriptor *type,
                                void **record) {
     bool has_row;
-    *record = NULL;
+    *record = nullptr;
     TRY(query_next(query, &has_row));
     if (!has_row)
         return SEEDD_OK;
     const uint8_t *packed = sqlite3_column_blob(query->statement, 0);
     if (sqlite3_errcode(database) != SQLITE_NOMEM)
-        *record = protobuf_c_message_unpack(type, NULL, sqlite3_column_bytes(query->statement, 0),
-                                            packed);
+        *record = protobuf_c_message_unpack(type, nullptr,
+                                            sqlite3_column_bytes(query->statement, 0), packed);
     if (*record)
         return SEEDD_OK;
     sqlite3_reset(query->statement);
@@ -111,7 +112,8 @@ static int after_commit(void *unused, sqlite3 *connection, const char *name, int
 
 static seedd_status begin(bool durable) {
     if (durable && log_in_doubt) {
-        if (sqlite3_wal_checkpoint_v2(database, NULL, SQLITE_CHECKPOINT_TRUNCATE, NULL, NULL))
+        if (sqlite3_wal_checkpoint_v2(database, nullptr, SQLITE_CHECKPOINT_TRUNCATE, nullptr,
+                                      nullptr))
             return failure();
         log_in_doubt = false;
     }
@@ -125,8 +127,8 @@ seedd_status database_transact(bool durable, seedd_status (*work)(void *context)
     if (status == SEEDD_OK)
         status = execute("COMMIT");
     if (!sqlite3_get_autocommit(database))
-        sqlite3_exec(database, "ROLLBACK", NULL, NULL, NULL);
-    sqlite3_exec(database, "PRAGMA synchronous = NORMAL", NULL, NULL, NULL);
+        sqlite3_exec(database, "ROLLBACK", nullptr, nullptr, nullptr);
+    sqlite3_exec(database, "PRAGMA synchronous = NORMAL", nullptr, nullptr, nullptr);
     return status;
 }
 
@@ -177,17 +179,17 @@ static seedd_status prepare(const char *path) {
     if (file < 0)
         return FAIL(SEEDD_ERROR_STORAGE, "%s", strerror(errno));
     close(file);
-    if (sqlite3_open_v2(path, &database, SQLITE_OPEN_READWRITE, NULL) != SQLITE_OK)
+    if (sqlite3_open_v2(path, &database, SQLITE_OPEN_READWRITE, nullptr) != SQLITE_OK)
         return failure();
     sqlite3_busy_timeout(database, LOCK_WAIT_MS);
-    sqlite3_db_config(database, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, NULL);
+    sqlite3_db_config(database, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, nullptr);
     /* With an exclusive lock the log needs no shared memory, so it works on NFS too. */
     TRY(execute("PRAGMA locking_mode = EXCLUSIVE"));
     int version;
     TRY(inspect(&version));
-    sqlite3_db_config(database, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 0, NULL);
+    sqlite3_db_config(database, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 0, nullptr);
     TRY(execute("PRAGMA journal_mode = WAL; PRAGMA foreign_keys = ON; PRAGMA temp_store = MEMORY"));
-    sqlite3_wal_hook(database, after_commit, NULL);
+    sqlite3_wal_hook(database, after_commit, nullptr);
     log_in_doubt = version > 0;
     TRY(database_transact(true, migrate, &version));
     return quota_start(database);
@@ -205,8 +207,8 @@ seedd_status database_open(const char *folder) {
 }
 
 void database_close(void) {
-    for (sqlite3_stmt *statement; database && (statement = sqlite3_next_stmt(database, NULL));)
+    for (sqlite3_stmt *statement; database && (statement = sqlite3_next_stmt(database, nullptr));)
         sqlite3_finalize(statement);
     sqlite3_close(database);
-    database = NULL;
+    database = nullptr;
 }

@@ -3,7 +3,6 @@
 
 #include <protobuf-c/protobuf-c.h>
 #include <sqlite3.h>
-#include <stdbool.h>
 
 #include <seedd/status.h>
 

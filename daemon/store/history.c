@@ -33,8 +33,8 @@ static seedd_status read_records(struct query *query, const ProtobufCMessageDesc
     while ((status = query_next(query, &more)) == SEEDD_OK && more) {
         const uint8_t *packed = sqlite3_column_blob(statement, 0);
         void *record =
-            protobuf_c_message_unpack(type, NULL, sqlite3_column_bytes(statement, 0), packed);
-        Wire__Run *run = type == &wire__run__descriptor ? record : NULL;
+            protobuf_c_message_unpack(type, nullptr, sqlite3_column_bytes(statement, 0), packed);
+        Wire__Run *run = type == &wire__run__descriptor ? record : nullptr;
         if (!record || (run && !run->plan)) {
             message_free(record);
             status = FAIL(SEEDD_ERROR_STORAGE, "the daemon's database holds a damaged record");
@@ -144,7 +144,7 @@ static seedd_status add_trace(void *context) {
     int64_t bytes = (int64_t)protobuf_c_message_get_packed_size(&trace->base);
     int64_t total = 0;
     if (trace->part == 0)
-        TRY(run_on_number(&clear, number, trace->rank, NULL));
+        TRY(run_on_number(&clear, number, trace->rank, nullptr));
     TRY(run_on_number(&count, number, bytes, &total));
     if (total > LIMIT_RUN_TRACE_BYTES)
         return FAIL(SEEDD_ERROR_LIMIT, "a run's traces may have %d bytes", LIMIT_RUN_TRACE_BYTES);
@@ -155,7 +155,7 @@ static seedd_status add_trace(void *context) {
     TRY(write_record(&insert, &trace->base));
     if (total / TRACE_AUDIT_BYTES == (total - bytes) / TRACE_AUDIT_BYTES)
         return SEEDD_OK;
-    return run_on_number(&expire, number, LIMIT_USER_TRACE_BYTES, NULL);
+    return run_on_number(&expire, number, LIMIT_USER_TRACE_BYTES, nullptr);
 }
 
 seedd_status history_save_trace(uint64_t number, const Wire__Trace *trace) {
@@ -171,7 +171,7 @@ static seedd_status take_first(void *record, void *context, bool *more) {
 seedd_status history_find_key(uid_t uid, uint64_t key, Wire__Run **run) {
     static struct query find = {
         .sql = "SELECT record, number FROM runs WHERE uid = ? AND key = ? ORDER BY number DESC"};
-    *run = NULL;
+    *run = nullptr;
     TRY(query_start(&find));
     sqlite3_bind_int64(find.statement, 1, uid);
     sqlite3_bind_int64(find.statement, 2, (int64_t)key);
@@ -182,7 +182,7 @@ seedd_status history_find_name(uid_t uid, const char *name, uint64_t number, Wir
     static struct query find = {
         .sql = "SELECT record, number FROM runs WHERE uid = ? AND ? IN ('', name) "
                "AND ? IN (0, number) ORDER BY number DESC"};
-    *run = NULL;
+    *run = nullptr;
     TRY(query_start(&find));
     sqlite3_bind_int64(find.statement, 1, uid);
     sqlite3_bind_text(find.statement, 2, name, -1, SQLITE_STATIC);
@@ -226,7 +226,7 @@ seedd_status history_next_user(int64_t first, int64_t *uid) {
 seedd_status history_find_trace(uint64_t number, int32_t rank, uint64_t part, Wire__Trace **trace) {
     static struct query find = {
         .sql = "SELECT record FROM traces WHERE run = ? AND rank = ? AND part = ?"};
-    *trace = NULL;
+    *trace = nullptr;
     TRY(query_start(&find));
     sqlite3_bind_int64(find.statement, 1, (int64_t)number);
     sqlite3_bind_int(find.statement, 2, rank);

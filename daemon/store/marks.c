@@ -51,7 +51,7 @@ static seedd_status put_mark(const struct mark_call *call, const char *lease, ui
 static seedd_status count_marks(const struct mark_call *call, uint64_t *count) {
     static struct query tally = {
         .sql = "SELECT count(*) FROM marks WHERE uid = ? AND job = ? AND seed = ?"};
-    TRY(ask(&tally, call, NULL, count));
+    TRY(ask(&tally, call, nullptr, count));
     if (*count > LIMIT_LEASE_NAMES)
         return FAIL(SEEDD_ERROR_LIMIT, "job \"%s\" can have at most %d lease names for a seed",
                     call->job, LIMIT_LEASE_NAMES);
@@ -62,7 +62,7 @@ static seedd_status count_marks(const struct mark_call *call, uint64_t *count) {
 static seedd_status check_room(const struct mark_call *call) {
     static struct query size = {.sql = "SELECT bytes FROM mark_bytes WHERE uid = ?"};
     uint64_t bytes;
-    TRY(ask(&size, call, NULL, &bytes));
+    TRY(ask(&size, call, nullptr, &bytes));
     if (bytes > LIMIT_USER_MARK_BYTES)
         return FAIL(SEEDD_ERROR_LIMIT,
                     "UID %u would pass the limit of %d bytes of lease marks: drop those of old "
@@ -118,7 +118,7 @@ static seedd_status list_marks(struct mark_call *call) {
     call->marks = message_copy(&((Wire__Marks)WIRE__MARKS__INIT).base);
     if (!call->marks || !(call->marks->marks = calloc(count + 1, sizeof(Wire__Mark *))))
         return FAIL(SEEDD_ERROR_MEMORY, "the daemon has no memory to list lease marks");
-    TRY(start(&list, call, NULL));
+    TRY(start(&list, call, nullptr));
     seedd_status status;
     bool more;
     while ((status = query_next(&list, &more)) == SEEDD_OK && more &&
@@ -134,7 +134,7 @@ static void read_marks(struct mark_call *call) {
 
 static seedd_status delete_marks(void *call) {
     static struct query delete = {.sql = "DELETE FROM marks WHERE uid = ? AND job = ?"};
-    TRY(start(&delete, call, NULL));
+    TRY(start(&delete, call, nullptr));
     return query_next(&delete, &(bool){false});
 }
 
@@ -145,7 +145,7 @@ static void forget(struct mark_call *call) {
 static seedd_status look_up_seed(struct mark_call *call) {
     static struct query newest = {
         .sql = "SELECT record FROM runs WHERE uid = ? AND name = ? ORDER BY number DESC"};
-    TRY(start(&newest, call, NULL));
+    TRY(start(&newest, call, nullptr));
     for (bool started = false; !started;) {
         Wire__Run *run;
         TRY(query_next_record(&newest, &wire__run__descriptor, (void **)&run));

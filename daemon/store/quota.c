@@ -35,7 +35,7 @@ seedd_status quota_start(sqlite3 *database) {
         "  SELECT RAISE(ABORT, 'your runs would pass the limit history_bytes = %llu'); END",
         COUNT_TABLE("ranks"), COUNT_TABLE("offsets"), (unsigned long long)config.history_bytes,
         (unsigned long long)config.history_bytes);
-    int code = sql ? sqlite3_exec(database, sql, NULL, NULL, NULL) : SQLITE_NOMEM;
+    int code = sql ? sqlite3_exec(database, sql, nullptr, nullptr, nullptr) : SQLITE_NOMEM;
     sqlite3_free(sql);
     if (code != SQLITE_OK)
         return FAIL(SEEDD_ERROR_STORAGE, "cannot count users' history: %s", sqlite3_errstr(code));

@@ -19,7 +19,7 @@ seedd_status store_save_offsets(uint64_t run, int32_t rank, const uint8_t *packe
 
 seedd_status store_find_offsets(uint64_t run, int32_t rank, Wire__Offsets **offsets) {
     static struct query find = {.sql = "SELECT record FROM offsets WHERE run = ? AND rank = ?"};
-    *offsets = NULL;
+    *offsets = nullptr;
     TRY(start_for_rank(&find, run, rank));
     TRY(query_next_record(&find, &wire__offsets__descriptor, (void **)offsets));
     sqlite3_reset(find.statement);

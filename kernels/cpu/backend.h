@@ -1,7 +1,6 @@
 /* The inner loops, compiled once for each instruction set. */
 #pragma once
 
-#include <stdbool.h>
 #include <stddef.h>
 
 #include "kernels/cpu/isa.h"
@@ -23,7 +22,7 @@ enum {
 struct runs {
     size_t count, blocks;
     int shift; /* a block has 2^shift slots */
-    _Alignas(CACHE_LINE) uint64_t index[BATCH_BLOCKS];
+    alignas(CACHE_LINE) uint64_t index[BATCH_BLOCKS];
     uint64_t row[BATCH_BLOCKS];
     uint32_t slot[BATCH_BLOCKS];
 };

@@ -145,7 +145,7 @@ static void transform_staged(struct batch *batch) {
 static void transform_packed(struct batch *batch) {
     const struct draw_plan *plan = batch->plan;
     const struct parameters *parameters = &plan->recipe.parameters;
-    const char *in = plan->in ? plan->in + batch->in[0] : NULL;
+    const char *in = plan->in ? plan->in + batch->in[0] : nullptr;
     char *out = plan->out + batch->out[0];
     size_t tail = batch->elements % TRANSFORM_STEP;
     size_t whole = batch->elements - tail;

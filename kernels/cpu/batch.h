@@ -23,9 +23,9 @@ struct batch {
     int64_t out[BATCH_BLOCKS], in[BATCH_BLOCKS];
     uint32_t length[BATCH_BLOCKS];
 
-    _Alignas(CACHE_LINE) uint32_t random[4 * (BATCH_BLOCKS + SPARE_BLOCKS)];
-    _Alignas(CACHE_LINE) char staged_in[MOST_BYTES_PER_BLOCK * BATCH_BLOCKS + CACHE_LINE];
-    _Alignas(CACHE_LINE) char staged_out[MOST_BYTES_PER_BLOCK * BATCH_BLOCKS + CACHE_LINE];
+    alignas(CACHE_LINE) uint32_t random[4 * (BATCH_BLOCKS + SPARE_BLOCKS)];
+    alignas(CACHE_LINE) char staged_in[MOST_BYTES_PER_BLOCK * BATCH_BLOCKS + CACHE_LINE];
+    alignas(CACHE_LINE) char staged_out[MOST_BYTES_PER_BLOCK * BATCH_BLOCKS + CACHE_LINE];
 };
 
 static inline struct place place_moved(struct place at, const struct place *step, int64_t times) {

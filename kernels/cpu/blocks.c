@@ -13,9 +13,9 @@ enum {
 };
 
 /* The loops below make up to half a stride too much, or a short stride. */
-_Static_assert(GROUPS *COUNTER_LANE_COUNT / 2 <= SPARE_BLOCKS &&
-                   FEW_GROUPS * COUNTER_LANE_COUNT <= SPARE_BLOCKS && (int)FILL <= SPARE_BLOCKS,
-               "a batch's buffers need more spare blocks");
+static_assert(GROUPS * COUNTER_LANE_COUNT / 2 <= SPARE_BLOCKS &&
+                  FEW_GROUPS * COUNTER_LANE_COUNT <= SPARE_BLOCKS && (int)FILL <= SPARE_BLOCKS,
+              "a batch's buffers need more spare blocks");
 
 static const uint32_t ascending[] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
 
@@ -94,7 +94,7 @@ LANES_INLINE void list_single_blocks(const struct runs *runs, uint64_t row_shift
 
 /* What one run writes too much, the next one overwrites. */
 LANES_INLINE void list_blocks(const struct runs *runs, uint64_t row_shift, counter_table counters) {
-    const counter_fill zero = {0};
+    const counter_fill zero = {};
     const size_t count = runs->count;
     const int shift = runs->shift;
     for (size_t i = 0, at = 0; i < count; i++) {
@@ -125,7 +125,7 @@ void FOR_ISA(philox)(struct draw_key key, const struct runs *runs, const struct 
         make_all_blocks(key, &consecutive, runs->blocks, *traffic, blocks);
         return;
     }
-    _Alignas(CACHE_LINE) counter_table table;
+    alignas(CACHE_LINE) counter_table table;
     if (runs->count == runs->blocks)
         list_single_blocks(runs, key.row_shift, table);
     else

@@ -1,8 +1,6 @@
 /* Chooses the instruction set, once, from the processor and SEEDD_ISA. */
 #pragma once
 
-#include <stdbool.h>
-
 /* In rising order of preference. */
 enum isa {
     ISA_SCALAR,

@@ -3,7 +3,6 @@
 #include <pthread.h>
 #include <sched.h>
 #include <signal.h>
-#include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -18,7 +17,7 @@ static void *run_task(void *argument) { /* NOLINT(misc-no-recursion): at most 8 
     struct task mine = *(struct task *)argument;
     if (mine.end - mine.first == 1) {
         mine.work(mine.context, mine.first, mine.parts);
-        return NULL;
+        return nullptr;
     }
     struct task other = mine;
     mine.end = other.first = (mine.first + mine.end) / 2;
@@ -29,15 +28,15 @@ static void *run_task(void *argument) { /* NOLINT(misc-no-recursion): at most 8 
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &previous);
     pthread_t thread;
-    bool started = pthread_create(&thread, NULL, run_task, &other) == 0;
-    pthread_sigmask(SIG_SETMASK, &previous, NULL);
+    bool started = pthread_create(&thread, nullptr, run_task, &other) == 0;
+    pthread_sigmask(SIG_SETMASK, &previous, nullptr);
 
     run_task(&mine);
     if (started)
-        pthread_join(thread, NULL);
+        pthread_join(thread, nullptr);
     else
         run_task(&other);
-    return NULL;
+    return nullptr;
 }
 
 void parallel_run(void (*work)(void *context, int part, int parts), void *context, int parts) {
@@ -49,7 +48,7 @@ static long read_count(const char *variable) {
     const char *text = getenv(variable);
     if (!text || !*text)
         return -1;
-    char *end = NULL;
+    char *end = nullptr;
     long count = strtol(text, &end, 10);
     end += strspn(end, " \t\r\n");
     return count > 0 && (*end == '\0' || *end == ',') ? count : 0;

@@ -4,8 +4,8 @@
 
 /* The entries that are not yet below n. */
 struct walkers {
-    _Alignas(CACHE_LINE) uint32_t left[2 * BATCH_BLOCKS];
-    _Alignas(CACHE_LINE) uint32_t right[2 * BATCH_BLOCKS];
+    alignas(CACHE_LINE) uint32_t left[2 * BATCH_BLOCKS];
+    alignas(CACHE_LINE) uint32_t right[2 * BATCH_BLOCKS];
     uint16_t slot[2 * BATCH_BLOCKS];
 };
 

@@ -32,7 +32,7 @@ static void walk_box(struct batch *batch, const struct box *box, struct share sh
     int64_t before = share_boundary(total, share.part, share.parts);
     int64_t left = share_boundary(total, share.part + 1, share.parts) - before;
 
-    int64_t position[SEEDD_MAX_DIMS + 2] = {0};
+    int64_t position[SEEDD_MAX_DIMS + 2] = {};
     struct place at = box->start;
     for (int axis = last; axis >= 0 && before > 0; before /= box->axes[axis--].length) {
         position[axis] = before % box->axes[axis].length;
@@ -95,7 +95,7 @@ static void walk_tiled(struct batch *batch, const struct box *box, struct share 
     tiles.rank++;
     tiles.axes[nearest] = box->axes[last - 1];
     tiles.axes[last - 1] =
-        (struct box_axis){run->length / width, place_moved((struct place){0}, &run->step, width)};
+        (struct box_axis){run->length / width, place_moved((struct place){}, &run->step, width)};
     tiles.axes[last] = box->axes[nearest];
     tiles.axes[last + 1] = (struct box_axis){width, run->step};
     walk_box(batch, &tiles, share);

@@ -1,8 +1,6 @@
 /* Copies between a strided tensor and row-major memory. */
 #pragma once
 
-#include <stdbool.h>
-
 #include <seedd/tensor.h>
 
 #include "kernels/cuda/grid.h"

@@ -10,8 +10,6 @@
  * has no barrier or shared memory. */
 #pragma once
 
-#include <assert.h>
-#include <stdbool.h>
 #include <stdint.h>
 
 #include "kernels/cuda/grid.h"
@@ -36,14 +34,14 @@
 
 #else
 
-#define GPU_FUNCTION static inline __attribute__((unused))
+#define GPU_FUNCTION [[maybe_unused]] static inline
 #define GPU_UNROLL
 #define GPU_NO_UNROLL
 
 #ifdef GPU_EMULATED
 #include "tests/standin/entry.h"
 #else
-#define GPU_ENTRY(name, type) const gpu_kernel name = NULL;
+#define GPU_ENTRY(name, type) const gpu_kernel name = nullptr;
 #endif
 
 #endif

@@ -1,6 +1,5 @@
 #include "kernels/fingerprint/byte_view.h"
 
-#include <stdbool.h>
 #include <string.h>
 #include <sys/param.h>
 

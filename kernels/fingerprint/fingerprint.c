@@ -32,8 +32,8 @@ static chunk_hasher *const hashers[ISA_COUNT + 1] = {
 
 struct fingerprint fingerprint_host(const struct byte_view *view, enum isa isa) {
     chunk_hasher *hash_chunk = hashers[isa] ? hashers[isa] : hash_chunk_scalar;
-    struct fingerprint sum = {0};
-    _Alignas(64) char gathered[CHUNK_BYTES];
+    struct fingerprint sum = {};
+    alignas(64) char gathered[CHUNK_BYTES];
     for (uint64_t offset = 0; offset < view->bytes; offset += CHUNK_BYTES) {
         size_t size = MIN(CHUNK_BYTES, view->bytes - offset);
         size_t stripes = howmany(size, STRIPE_BYTES);

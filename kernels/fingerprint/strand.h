@@ -21,7 +21,7 @@ typedef __m256i strands;
 #endif
 
 GPU_FUNCTION strands strands_of(uint32_t a, uint32_t b, uint32_t c, uint32_t d) {
-    strands repeated = {0};
+    strands repeated = {};
     for (unsigned i = 0; i < sizeof repeated / sizeof repeated[0]; i++)
         repeated[i] = (long long)(i % 2 ? (uint64_t)d << 32 | c : (uint64_t)b << 32 | a);
     return repeated;

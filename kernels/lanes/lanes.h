@@ -18,7 +18,6 @@
  * counter_splat and counter_multiply; on a CPU also counter_load and counter_store. */
 #pragma once
 
-#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 #include <string.h>

@@ -188,7 +188,7 @@ static size_t words_per_element(const struct distribution *distribution, seedd_d
 
 static inline void fill(struct twister *twister, const struct distribution *distribution,
                         seedd_dtype dtype, const void *in, void *out, size_t count) {
-    _Alignas(64) uint32_t words[2 * TORCH_FILL_ELEMENTS];
+    alignas(64) uint32_t words[2 * TORCH_FILL_ELEMENTS];
     size_t word_count = count * words_per_element(distribution, dtype);
     /* Dropout at 0 and at 1 draws nothing. */
     if (distribution->kind == KIND_DROPOUT && distribution->p == 0) {

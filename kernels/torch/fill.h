@@ -1,8 +1,6 @@
 /* PyTorch's element-wise CPU draws, over consecutive elements. */
 #pragma once
 
-#include <stdbool.h>
-
 #include <seedd/tensor.h>
 
 #include "kernels/distribution.h"

@@ -47,7 +47,7 @@ static inline void write_identity(struct vector work, int32_t n) {
  * `work`, which shares memory with `out`: writing out[i] may overwrite work[0] to work[i]. */
 static inline void shuffle_forward(struct twister *twister, struct vector work, struct vector out,
                                    int bytes, int32_t n) {
-    uint32_t targets[BLOCK + AHEAD] = {0};
+    uint32_t targets[BLOCK + AHEAD] = {};
     int32_t swaps = n - 1;
     int32_t drawn = 0;
     write_identity(work, n);

@@ -1,7 +1,6 @@
 /* MT19937, a block of words at a time. */
 #pragma once
 
-#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 

@@ -8,10 +8,10 @@
  * count fills whole Philox blocks and whole pairs of vectors. `dtype` is a compile-time constant.
  */
 #define TRANSFORM(name)                                                                            \
-    LANES_INLINE void transform_##name(const struct parameters *p __attribute__((unused)),         \
+    LANES_INLINE void transform_##name([[maybe_unused]] const struct parameters *p,                \
                                        const void *__restrict random,                              \
-                                       const void *in __attribute__((unused)), void *out,          \
-                                       size_t count, seedd_dtype dtype __attribute__((unused)))
+                                       [[maybe_unused]] const void *in, void *out, size_t count,   \
+                                       [[maybe_unused]] seedd_dtype dtype)
 
 /* A CPU cannot look far enough ahead to overlap long chains of dependent operations. So a heavy
  * transform makes several short passes over a stage of this many vectors. */

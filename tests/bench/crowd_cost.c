@@ -22,11 +22,11 @@ static void send_join(struct link *link, int32_t rank, int32_t ranks) {
     join.rank = rank;
     join.timeout_ms = 60000;
     *link = connect_and_greet();
-    require_ok(link_send(link, &(Wire__Request)REQUEST(JOIN, join, &join), NULL, &patient));
+    require_ok(link_send(link, &(Wire__Request)REQUEST(JOIN, join, &join), nullptr, &patient));
 }
 
 static void await_reply(struct link *link) {
-    Wire__Reply *reply = NULL;
+    Wire__Reply *reply = nullptr;
     while (!reply) {
         require_ok(wait_for(&patient, link->fd, POLLIN));
         require_ok(link_poll(link, &reply));
@@ -36,7 +36,7 @@ static void await_reply(struct link *link) {
 
 int main(int count, char **words) {
     require(count == 2);
-    int32_t ranks = (int32_t)strtol(words[1], NULL, 10);
+    int32_t ranks = (int32_t)strtol(words[1], nullptr, 10);
     struct rlimit files;
     getrlimit(RLIMIT_NOFILE, &files);
     setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
@@ -51,7 +51,7 @@ int main(int count, char **words) {
             await_reply(&links[rank]);
         best = fmin(best, wait_now() - start);
         for (int32_t rank = 0; rank < ranks; rank++) {
-            require_ok(link_send(&links[rank], &leave, NULL, &patient));
+            require_ok(link_send(&links[rank], &leave, nullptr, &patient));
             await_reply(&links[rank]);
             link_close(&links[rank]);
         }

@@ -32,13 +32,13 @@ static void run_rank(int rank, void *context) {
     static const char manifest[MANIFEST_BYTES];
     struct bench *bench = context;
     for (int run = 0; run < bench->runs; run++) {
-        lap(bench, rank, NULL);
+        lap(bench, rank, nullptr);
         seedd_job *job = rank_join(rank, bench->ranks);
         lap(bench, rank, &bench->join_seconds);
         struct group group;
         struct exchange_result result;
         require_ok(group_create(job, (const char *[]){"dp"}, 1, &group));
-        lap(bench, rank, NULL);
+        lap(bench, rank, nullptr);
         require_ok(exchange_gather(job, &group, "bench",
                                    (struct exchange_part){manifest, sizeof manifest}, -1,
                                    exchange_deadline(job, 0), &result));
@@ -51,15 +51,15 @@ static void run_rank(int rank, void *context) {
 
 int main(int count, char **words) {
     require(count == 3);
-    struct bench bench = {.ranks = (int)strtol(words[1], NULL, 10),
-                          .runs = (int)strtol(words[2], NULL, 10),
+    struct bench bench = {.ranks = (int)strtol(words[1], nullptr, 10),
+                          .runs = (int)strtol(words[2], nullptr, 10),
                           .join_seconds = INFINITY,
                           .gather_seconds = INFINITY};
     struct rlimit files;
     getrlimit(RLIMIT_NOFILE, &files);
     files.rlim_cur = files.rlim_max;
     setrlimit(RLIMIT_NOFILE, &files);
-    pthread_barrier_init(&bench.barrier, NULL, bench.ranks);
+    pthread_barrier_init(&bench.barrier, nullptr, bench.ranks);
     ranks_run_threads(bench.ranks, run_rank, &bench);
     printf("%g %g\n", bench.join_seconds, bench.gather_seconds);
     return 0;

@@ -20,7 +20,7 @@ static void take_leases(int client, void *unused) {
     (void)unused;
     for (long taken = 0; taken < count;) {
         seedd_leases *leases;
-        require_ok(seedd_leases_open("test", NULL, &leases));
+        require_ok(seedd_leases_open("test", nullptr, &leases));
         for (long end = taken + per_connection; taken < end; taken++) {
             seedd_generator *lease;
             require_ok(seedd_leases_take(leases, "rollouts", 1000, &lease));
@@ -68,8 +68,8 @@ static void lease_in_new_jobs(int client, void *unused) {
 int main(int word_count, char **words) {
     require(word_count == 4 || word_count == 5);
     const char *mode = words[1];
-    int clients = (int)strtol(words[2], NULL, 10);
-    count = strtol(words[3], NULL, 10);
+    int clients = (int)strtol(words[2], nullptr, 10);
+    count = strtol(words[3], nullptr, 10);
     per_connection = strstr(mode, "once") ? 1 : count;
     redis_socket = words[4];
     rank_body *body = lease_in_new_jobs;
@@ -79,7 +79,7 @@ int main(int word_count, char **words) {
     /* A new seed, so that every measurement pays for its syncs. */
     seedd_job_close(rank_join(0, 1));
     double start = wait_now();
-    ranks_run_processes(clients, body, NULL);
+    ranks_run_processes(clients, body, nullptr);
     printf("%g\n", (wait_now() - start) / (double)count / clients);
     return 0;
 }

@@ -29,7 +29,7 @@ static double time_takes(seedd_generator *given, bool explicit, long count) {
     static uint64_t offset;
     const struct draw_request request = {.distribution = {.kind = KIND_NORMAL, .std = 1},
                                          .out = &(seedd_tensor){.ndim = 3, .shape = {8, 512, 1024}},
-                                         .options.offset = explicit ? &offset : NULL};
+                                         .options.offset = explicit ? &offset : nullptr};
     double start = nanoseconds();
     for (long take = 0; take < count; take++, offset++) {
         seedd_generator *generator = given;
@@ -46,16 +46,16 @@ int main(int argc, char **argv) {
     const char *name = argv[1];
     struct stream_table *table;
     need(stream_table_create(&(struct stream_table_config){.seed = 1}, &table));
-    seedd_generator *generator = NULL;
+    seedd_generator *generator = nullptr;
     if (strcmp(name, "alone") == 0)
-        need(seedd_generator_create(1, NULL, &generator));
+        need(seedd_generator_create(1, nullptr, &generator));
     else if (strcmp(name, "default") != 0)
-        need(stream_table_open(table, "noise", NULL, 0, &generator));
+        need(stream_table_open(table, "noise", nullptr, 0, &generator));
 
     double best = INFINITY;
     for (int round = 0; round < ROUNDS; round++)
-        best = fmin(
-            best, time_takes(generator, strcmp(name, "explicit") == 0, strtol(argv[2], NULL, 10)));
+        best = fmin(best, time_takes(generator, strcmp(name, "explicit") == 0,
+                                     strtol(argv[2], nullptr, 10)));
     printf("%g\n", best);
     seedd_generator_close(generator);
     stream_table_close(table);

@@ -4,8 +4,8 @@
 
 int main(void) {
     char *data = seeded_bytes(CHUNK_BYTES + 1, 1);
-    struct fingerprint scalar = {0};
-    struct fingerprint neon = {0};
+    struct fingerprint scalar = {};
+    struct fingerprint neon = {};
     for (size_t stripes = 1; stripes <= CHUNK_BYTES / STRIPE_BYTES; stripes++) {
         hash_chunk_scalar(data + stripes % 2, stripes, UINT64_C(3) << stripes, &scalar);
         hash_chunk_neon(data + stripes % 2, stripes, UINT64_C(3) << stripes, &neon);

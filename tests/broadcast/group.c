@@ -25,7 +25,7 @@ static void run_rank(int rank, void *context) {
     options.mesh = mesh;
     options.axis_count = run->test.tp ? 2 : 1;
     options.interrupted = run->test.interrupted;
-    seedd_job *job = NULL;
+    seedd_job *job = nullptr;
     REQUIRE_OK(seedd_job_join(&options, &job));
     ++*run->joined;
     ranks_await(run->joined, run->size);

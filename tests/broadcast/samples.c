@@ -31,7 +31,7 @@ seedd_named_tensor sample_create(struct sample *sample, const char *name, seedd_
     }
     seedd_named_tensor named = {.name = name, .tensor = view_in(&sample->view, sample->buffer)};
     if (row_major)
-        named.tensor.strides = NULL;
+        named.tensor.strides = nullptr;
     return named;
 }
 
@@ -124,7 +124,7 @@ void check_shards(seedd_job *job, int gpu) {
     uint64_t sent = 0;
     REQUIRE_OK(seedd_job_broadcast(job, tensors, 4, OPTIONS(.bytes_sent = &sent, .force = true)));
     REQUIRE(sent == sizeof(float) * (1403 * 1000 + 5 + 6), "sent %lu", sent);
-    REQUIRE_OK(seedd_job_verify(job, tensors, 4, NULL));
+    REQUIRE_OK(seedd_job_verify(job, tensors, 4, nullptr));
     const int sources[] = {rank % 2, rank, 1, 0};
     for (int i = 0; i < 4; i++) {
         REQUIRE(sample_holds(&samples[i], sources[i]), "%s on rank %d", tensors[i].name, rank);

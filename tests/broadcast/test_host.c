@@ -21,7 +21,7 @@ static seedd_named_tensor vector(const char *name, float *data, int64_t length) 
 
 static void assorted(seedd_job *job, int rank) {
     (void)rank;
-    check_assorted_tensors(job, ON_HOST, NULL);
+    check_assorted_tensors(job, ON_HOST, nullptr);
 }
 
 Test(host, processes_take_the_first_ranks_tensors_by_name) {
@@ -47,13 +47,13 @@ static void over_axes(seedd_job *job, int rank) {
     const char *axes[] = {"tp", "dp"};
     REQUIRE_OK(seedd_job_broadcast(job, &tensor, 1, OPTIONS(.over = axes, .over_count = 0)));
     REQUIRE(value == (float)rank, "a group of one changed it");
-    REQUIRE_OK(seedd_job_broadcast(job, &tensor, 1, NULL));
+    REQUIRE_OK(seedd_job_broadcast(job, &tensor, 1, nullptr));
     REQUIRE(value == (float)(rank % 2), "rank %d has %g", rank, value);
     require_fails(seedd_job_verify(job, &tensor, 1, OPTIONS(.over = axes, .over_count = 1)),
                   SEEDD_ERROR_MISMATCH, rank < 2 ? "on rank 1 differs" : "on rank 3 differs");
     REQUIRE_OK(seedd_job_broadcast(job, &tensor, 1, OPTIONS(.over = axes, .over_count = 2)));
     REQUIRE(value == 0, "rank %d has %g", rank, value);
-    REQUIRE_OK(seedd_job_broadcast(job, NULL, 0, NULL));
+    REQUIRE_OK(seedd_job_broadcast(job, nullptr, 0, nullptr));
 }
 
 Test(host, a_group_is_the_ranks_that_differ_on_its_axes) {
@@ -71,7 +71,7 @@ static void tied(seedd_job *job, int rank) {
 
     shared[3] = (float)rank;
     tensors[0] = vector("tail", shared + 2, 2);
-    REQUIRE_OK(seedd_job_broadcast(job, tensors, 2, NULL));
+    REQUIRE_OK(seedd_job_broadcast(job, tensors, 2, nullptr));
     REQUIRE(shared[3] == 0, "a view of a view was not sent");
 }
 
@@ -88,7 +88,7 @@ static void one_bit_apart(seedd_job *job, int rank) {
         weights[1][12345] = rank == stray ? -0.0F : 0.0F;
         char words[80];
         snprintf(words, sizeof words, "tensor \"b\" on rank %d differs", stray);
-        require_fails(seedd_job_verify(job, tensors, 2, NULL), SEEDD_ERROR_MISMATCH, words);
+        require_fails(seedd_job_verify(job, tensors, 2, nullptr), SEEDD_ERROR_MISMATCH, words);
         REQUIRE(strstr(seedd_error_message(), "1 of 2"), "%s", seedd_error_message());
         uint64_t sent = 0;
         REQUIRE_OK(seedd_job_broadcast(job, tensors, 2, OPTIONS(.bytes_sent = &sent)));
@@ -104,8 +104,8 @@ Test(host, one_bit_that_no_sample_covers_is_found_and_its_rank_named) {
 static size_t gathered_bytes;
 
 /* The linker sends the library's gathers through this. */
-__typeof__(exchange_gather) counted_gather __asm__("__wrap_exchange_gather");
-__typeof__(exchange_gather) real_gather __asm__("__real_exchange_gather");
+typeof(exchange_gather) counted_gather __asm__("__wrap_exchange_gather");
+typeof(exchange_gather) real_gather __asm__("__real_exchange_gather");
 
 seedd_status counted_gather(seedd_job *job, const struct group *group, const char *purpose,
                             struct exchange_part mine, int descriptor, double deadline,
@@ -126,15 +126,15 @@ static void many(seedd_job *job, int rank) {
         values[i] = (float)(i + rank);
         tensors[rank ? COUNT - 1 - i : i] = vector(names[i], &values[i], 1);
     }
-    REQUIRE_OK(seedd_job_broadcast(job, tensors, COUNT, NULL));
+    REQUIRE_OK(seedd_job_broadcast(job, tensors, COUNT, nullptr));
     for (int i = 0; i < COUNT; i++)
         REQUIRE(values[i] == (float)i, "%s is %g", names[i], values[i]);
 
     gathered_bytes = 0;
-    REQUIRE_OK(seedd_job_broadcast(job, tensors, COUNT, NULL));
+    REQUIRE_OK(seedd_job_broadcast(job, tensors, COUNT, nullptr));
     REQUIRE(gathered_bytes > 0 && gathered_bytes < 200, "gathered %zu bytes", gathered_bytes);
 
-    require_fails(seedd_job_broadcast(job, tensors + rank, COUNT - rank, NULL),
+    require_fails(seedd_job_broadcast(job, tensors + rank, COUNT - rank, nullptr),
                   SEEDD_ERROR_MISMATCH, "99999.weight\" is on rank 0 but missing on rank 1");
 }
 
@@ -173,7 +173,7 @@ static void absent(seedd_job *job, int rank) {
         raise(SIGKILL);
     float value = (float)rank;
     seedd_named_tensor tensor = vector("w", &value, 1);
-    require_fails(seedd_job_broadcast(job, &tensor, 1, NULL), SEEDD_ERROR_PEER_LOST, "rank 1");
+    require_fails(seedd_job_broadcast(job, &tensor, 1, nullptr), SEEDD_ERROR_PEER_LOST, "rank 1");
     REQUIRE(strstr(seedd_error_message(), "\"w\"") && value == (float)rank, "%s",
             seedd_error_message());
 }
@@ -188,18 +188,18 @@ static struct mishap {
     seedd_status status;
     double timeout;
     atomic_int survivors_left; /* it stays frozen until they have all failed */
-} * mishap;
+} *mishap;
 
 static void stop_here(int signal) {
     (void)signal;
     while (mishap->survivors_left > 0)
-        poll(NULL, 0, 10);
+        poll(nullptr, 0, 10);
     raise(SIGKILL);
 }
 
 static void cut_short(seedd_job *job, int rank) {
     size_t bytes = 16 << 20;
-    char *data = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    char *data = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (rank == mishap->victim) {
         signal(SIGSEGV, stop_here);
         mprotect(data + bytes / 4, 1, PROT_NONE);
@@ -236,14 +236,14 @@ static char *slow_page;
 
 static void pause_then_go_on(int signal) {
     (void)signal;
-    poll(NULL, 0, 400);
+    poll(nullptr, 0, 400);
     /* NOLINTNEXTLINE(bugprone-signal-handler,cert-sig30-c): a bare system call on Linux */
     mprotect(slow_page, 1, PROT_READ | PROT_WRITE);
 }
 
 static void slow(seedd_job *job, int rank) {
     size_t bytes = 8 << 20;
-    char *data = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    char *data = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     memset(data, rank + 1, bytes);
     if (rank == 1) {
         signal(SIGSEGV, pause_then_go_on);

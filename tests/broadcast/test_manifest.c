@@ -69,7 +69,7 @@ static void mismatches(seedd_job *job, int rank) {
          "shards of tensor \"b\" overlap but are not the same: rank 0 holds [3, 4] at [0, 0], and "
          "rank 2 holds [3, 4] at [0, 3]");
 
-    REQUIRE_OK(seedd_job_broadcast(job, attempt.tensors, 3, NULL));
+    REQUIRE_OK(seedd_job_broadcast(job, attempt.tensors, 3, nullptr));
     REQUIRE(attempt.data[1][0] == 0, "the group is of no use after a refusal");
 }
 
@@ -83,22 +83,23 @@ static void bad_arguments(seedd_job *job, int rank) {
     seedd_named_tensor *b = &attempt.tensors[1];
     const int64_t numbers[] = {0, 1};
     const char *axis = "pp";
-    CASE(b->tensor.data = NULL, ARGUMENT,
+    CASE(b->tensor.data = nullptr, ARGUMENT,
          "rank 1: tensor \"b\" has elements, but its data is NULL");
     CASE(b->tensor.shape[0] = -1, ARGUMENT, "rank 1: axis 0 of tensor \"b\"");
     CASE(b->tensor.strides = numbers, ARGUMENT, "rank 1: elements of tensor \"b\" overlap");
     CASE(b->origin = numbers, ARGUMENT, "rank 1: the shard of tensor \"b\"");
     CASE(b->name = "c", ARGUMENT, "rank 1: two tensors are named \"c\"");
-    CASE(b->name = NULL, ARGUMENT, "rank 1: ");
+    CASE(b->name = nullptr, ARGUMENT, "rank 1: ");
     CASE(b->tensor.device.type = SEEDD_CUDA, ARGUMENT, "rank 1: tensor \"b\" is marked as on GPU");
     CASE(attempt.count = LIMIT_NAMED_TENSORS + 1, LIMIT, "rank 1: 4194305 tensors");
     CASE(attempt.options.size = 0, ARGUMENT, "rank 1: options.size");
     CASE(attempt.options.timeout = NAN, ARGUMENT, "rank 1: the timeout is nan");
     CASE(attempt.options.over_count = 1, ARGUMENT, "rank 1: over is NULL");
     CASE((attempt.options.over = &axis, attempt.options.over_count = 1), ARGUMENT, "\"pp\"");
-    require_fails(seedd_job_verify(job, rank == 1 ? NULL : attempt.tensors, 3, NULL),
+    require_fails(seedd_job_verify(job, rank == 1 ? nullptr : attempt.tensors, 3, nullptr),
                   SEEDD_ERROR_ARGUMENT, "rank 1: tensors is NULL");
-    require_fails(seedd_job_broadcast(NULL, NULL, 0, NULL), SEEDD_ERROR_ARGUMENT, "job is NULL");
+    require_fails(seedd_job_broadcast(nullptr, nullptr, 0, nullptr), SEEDD_ERROR_ARGUMENT,
+                  "job is NULL");
 }
 
 Test(manifest, one_ranks_bad_argument_fails_every_rank) {
@@ -106,7 +107,7 @@ Test(manifest, one_ranks_bad_argument_fails_every_rank) {
 }
 
 static void different_calls(seedd_job *job, int rank) {
-    require_fails((rank ? seedd_job_verify : seedd_job_broadcast)(job, NULL, 0, NULL),
+    require_fails((rank ? seedd_job_verify : seedd_job_broadcast)(job, nullptr, 0, nullptr),
                   SEEDD_ERROR_MISMATCH, "verify");
 }
 
@@ -138,10 +139,10 @@ static void grids(seedd_job *job, int rank) {
         seedd_named_tensor tensor = {
             "w", {.data = data, .ndim = 2, .shape = {box[2], box[3]}}, (int64_t[]){4, 4}, box};
         if (bad)
-            require_fails(seedd_job_broadcast(job, &tensor, 1, NULL), SEEDD_ERROR_MISMATCH,
+            require_fails(seedd_job_broadcast(job, &tensor, 1, nullptr), SEEDD_ERROR_MISMATCH,
                           "rank 3 holds [1, 2] at [3, 0]");
         else
-            REQUIRE_OK(seedd_job_broadcast(job, &tensor, 1, NULL));
+            REQUIRE_OK(seedd_job_broadcast(job, &tensor, 1, nullptr));
         REQUIRE(data[0] == (float)rank, "a neighbour overwrote the shard");
     }
 }
@@ -152,7 +153,8 @@ Test(manifest, shards_may_touch_but_not_overlap) {
 
 static void tied_shards(seedd_job *job, int rank) {
     float data[2] = {(float)rank};
-    seedd_tensor shard = {.data = rank < 2 ? data : NULL, .ndim = 1, .shape = {rank < 2 ? 2 : 0}};
+    seedd_tensor shard = {
+        .data = rank < 2 ? data : nullptr, .ndim = 1, .shape = {rank < 2 ? 2 : 0}};
     const int64_t global[] = {2};
     const int64_t origin[] = {0};
     seedd_named_tensor tensors[] = {{"a", shard, global, origin}, {"b", shard, global, origin}};

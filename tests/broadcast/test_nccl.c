@@ -15,7 +15,7 @@ static const seedd_tensor SMALL = {.ndim = 1, .shape = {100}};
 
 static void assorted(seedd_job *job, int rank) {
     REQUIRE_CUDA(cudaSetDevice(rank));
-    cudaStream_t stream = NULL;
+    cudaStream_t stream = nullptr;
     REQUIRE_CUDA(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking));
     check_assorted_tensors(job, rank, stream);
     REQUIRE_CUDA(cudaStreamDestroy(stream));
@@ -62,12 +62,12 @@ static seedd_status send_small(seedd_job *job, int gpu, const seedd_broadcast_op
 
 static void reuse(seedd_job *job, int rank) {
     for (int i = 0; i < 3; i++)
-        REQUIRE_OK(send_small(job, rank, NULL));
+        REQUIRE_OK(send_small(job, rank, nullptr));
     REQUIRE(standin_nccl->ids == 1, "built %d communicators", standin_nccl->ids);
-    REQUIRE_OK(seedd_job_verify(job, NULL, 0, NULL));
+    REQUIRE_OK(seedd_job_verify(job, nullptr, 0, nullptr));
     /* Only one rank moves to another GPU, and then back to the one whose peer is gone. */
-    REQUIRE_OK(send_small(job, 2 * rank, NULL));
-    REQUIRE_OK(send_small(job, rank, NULL));
+    REQUIRE_OK(send_small(job, 2 * rank, nullptr));
+    REQUIRE_OK(send_small(job, rank, nullptr));
 }
 
 Test(nccl, a_communicator_is_kept_while_all_ranks_have_it) {
@@ -98,7 +98,7 @@ static void thousands(seedd_job *job, int rank) {
             names[i],
             .tensor = {(float *)all.buffer + 3L * i, SEEDD_F32, {SEEDD_CUDA, 0}, 1, .shape = {3}}};
     }
-    REQUIRE_OK(seedd_job_broadcast(job, tensors, COUNT, NULL));
+    REQUIRE_OK(seedd_job_broadcast(job, tensors, COUNT, nullptr));
     REQUIRE(standin_counts.launches == 1, "%d launches", standin_counts.launches);
     REQUIRE(sample_holds(&all, 0), "rank %d is wrong", rank);
 }
@@ -136,21 +136,21 @@ Test(nccl, a_strided_tensor_may_be_larger_than_the_staging_buffer) {
 static void placement(seedd_job *job, int rank) {
     struct sample samples[2];
     seedd_named_tensor tensors[2] = {sample_create(&samples[0], "w", SMALL, 0, 7, rank - 1)};
-    REQUIRE_OK(seedd_job_verify(job, tensors, 1, NULL));
-    require_fails(seedd_job_broadcast(job, tensors, 1, NULL), SEEDD_ERROR_MISMATCH,
+    REQUIRE_OK(seedd_job_verify(job, tensors, 1, nullptr));
+    require_fails(seedd_job_broadcast(job, tensors, 1, nullptr), SEEDD_ERROR_MISMATCH,
                   "\"w\" is on a GPU on rank 1 but in host memory on rank 0");
     REQUIRE_CUDA(cudaSetDevice(1));
     tensors[1] = sample_create(&samples[1], "x", SMALL, 0, 7, 1);
-    require_fails(seedd_job_broadcast(job, tensors, 2, NULL), SEEDD_ERROR_ARGUMENT,
+    require_fails(seedd_job_broadcast(job, tensors, 2, nullptr), SEEDD_ERROR_ARGUMENT,
                   "rank 1: tensor \"x\" is on GPU 1 and others on GPU 0");
     tensors[0].tensor.device.type = SEEDD_HOST;
-    require_fails(seedd_job_broadcast(job, tensors, 1, NULL), SEEDD_ERROR_ARGUMENT,
+    require_fails(seedd_job_broadcast(job, tensors, 1, nullptr), SEEDD_ERROR_ARGUMENT,
                   "rank 1: tensor \"w\" is marked as host memory");
     tensors[0] = tensors[1];
     tensors[0].tensor.data = (char *)tensors[0].tensor.data + rank;
-    require_fails(seedd_job_verify(job, tensors, 1, NULL), SEEDD_ERROR_ARGUMENT,
+    require_fails(seedd_job_verify(job, tensors, 1, nullptr), SEEDD_ERROR_ARGUMENT,
                   "rank 1: on a GPU, tensor \"x\" must be aligned to 4 bytes");
-    REQUIRE_OK(seedd_job_broadcast(job, tensors + 1, 1, NULL));
+    REQUIRE_OK(seedd_job_broadcast(job, tensors + 1, 1, nullptr));
     REQUIRE(standin_nccl->ids == 0, "equal tensors needed NCCL");
     sample_free(&samples[0]);
 }
@@ -169,7 +169,7 @@ static void make_lent_ids(void) {
 }
 
 static void *build(const seedd_job *job, int id, int member) {
-    void *comm = NULL;
+    void *comm = nullptr;
     struct nccl_config config = nccl_nonblocking_config();
     nccl.CommInitRankConfig(&comm, seedd_job_world_size(job), lent_ids[id], member, &config);
     return comm;
@@ -182,7 +182,7 @@ static void lent(seedd_job *job, int rank) {
     require_fails(send_small(job, rank, OPTIONS(.nccl_comm = reversed)), SEEDD_ERROR_ARGUMENT,
                   "nccl_comm is member");
     REQUIRE_OK(send_small(job, rank, OPTIONS(.nccl_comm = comm)));
-    REQUIRE_OK(seedd_job_verify(job, NULL, 0, NULL));
+    REQUIRE_OK(seedd_job_verify(job, nullptr, 0, nullptr));
     standin_nccl->fault = NCCL_TRANSFER_FAILS;
     require_fails(send_small(job, rank, OPTIONS(.nccl_comm = comm)), SEEDD_ERROR_DEVICE,
                   "rank 0: NCCL failed");
@@ -228,11 +228,11 @@ static void troubled(seedd_job *job, int rank) {
     REQUIRE(standin_counts.live_allocations == 1, "the staging buffer is left");
     if (trouble.status == SEEDD_ERROR_PEER_LOST)
         return;
-    REQUIRE_OK(seedd_job_verify(job, NULL, 0, NULL));
+    REQUIRE_OK(seedd_job_verify(job, nullptr, 0, nullptr));
     standin_nccl->fault = NCCL_WORKS;
     REQUIRE(standin_nccl->live_communicators == 0, "a rank did not abort");
-    REQUIRE_OK(seedd_job_verify(job, NULL, 0, NULL));
-    REQUIRE_OK(send_small(job, rank, NULL));
+    REQUIRE_OK(seedd_job_verify(job, nullptr, 0, nullptr));
+    REQUIRE_OK(send_small(job, rank, nullptr));
 }
 
 static void run_trouble(struct trouble plan) {
@@ -279,7 +279,7 @@ static void hang_before_unpacking(seedd_job *job, int rank, void *comm) {
 }
 
 static void hung_on_ours(seedd_job *job, int rank) {
-    hang_before_unpacking(job, rank, NULL);
+    hang_before_unpacking(job, rank, nullptr);
 }
 
 static void hung_on_the_callers(seedd_job *job, int rank) {
@@ -328,7 +328,7 @@ static void stuck_stream(seedd_job *job, int rank) {
     struct sample sample;
     seedd_named_tensor tensor = sample_create(&sample, "w", SMALL, 0, rank, 0);
     if (rank == 1)
-        REQUIRE_CUDA(standin_enqueue(NULL, never_ends, NULL));
+        REQUIRE_CUDA(standin_enqueue(nullptr, never_ends, nullptr));
     for (int force = 0; force < 2; force++)
         require_fails(seedd_job_broadcast(job, &tensor, 1, OPTIONS(.force = force, .timeout = 0.3)),
                       SEEDD_ERROR_TIMEOUT, "rank 1");
@@ -347,7 +347,7 @@ static bool gives_up_in_the_transfer(void *context) {
 
 static void interrupted(seedd_job *job, int rank) {
     impatient = rank == 0;
-    seedd_status status = send_small(job, rank, NULL);
+    seedd_status status = send_small(job, rank, nullptr);
     require_fails(status, impatient ? SEEDD_ERROR_INTERRUPTED : status, "\"w\"");
     REQUIRE(impatient || strstr(seedd_error_message(), "rank 0"), "%s", seedd_error_message());
 }
@@ -361,8 +361,8 @@ Test(nccl, an_interrupt_ends_a_hung_transfer_on_every_rank) {
 static bool nccl_is_hidden;
 
 /* The linker sends the library's calls through this. */
-__typeof__(dlopen) hiding_dlopen __asm__("__wrap_dlopen");
-__typeof__(dlopen) real_dlopen __asm__("__real_dlopen");
+typeof(dlopen) hiding_dlopen __asm__("__wrap_dlopen");
+typeof(dlopen) real_dlopen __asm__("__real_dlopen");
 
 void *hiding_dlopen(const char *name, int flags) {
     return real_dlopen(nccl_is_hidden && strstr(name, "nccl") ? "libabsent.so" : name, flags);
@@ -370,7 +370,7 @@ void *hiding_dlopen(const char *name, int flags) {
 
 static void without_nccl(seedd_job *job, int rank) {
     nccl_is_hidden = rank == 1;
-    require_fails(send_small(job, rank, NULL), SEEDD_ERROR_UNSUPPORTED,
+    require_fails(send_small(job, rank, nullptr), SEEDD_ERROR_UNSUPPORTED,
                   "rank 1: sending device tensors needs NCCL");
 }
 

@@ -192,7 +192,9 @@ def test_names_stay_text_and_only_marks_and_their_seed_outlive_a_job(cluster):
     ranks.send("job.close()").value()
     name = '..%2Fx%2F"%25%0A%1B名%2F'
     mark = f"seedd/1/{os.getuid()}/marks/{name}/{cluster.seed:016x}/rollouts"
-    eventually(lambda: cluster.etcd.stored() - before == {mark, f"seedd/1/{os.getuid()}/latest/{name}"})
+    eventually(
+        lambda: cluster.etcd.stored() - before == {mark, f"seedd/1/{os.getuid()}/latest/{name}"}
+    )
 
 
 @pytest.mark.skipif(os.geteuid() != 0, reason="only root can act as two users")

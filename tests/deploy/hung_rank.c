@@ -9,9 +9,9 @@ int main(void) {
     sigset_t wake;
     sigemptyset(&wake);
     sigaddset(&wake, SIGUSR1);
-    sigprocmask(SIG_BLOCK, &wake, NULL);
+    sigprocmask(SIG_BLOCK, &wake, nullptr);
     seedd_job *job;
-    require_ok(seedd_job_join(NULL, &job));
+    require_ok(seedd_job_join(nullptr, &job));
     /* So many names make a result that is passed as a memfd. */
     static char names[1000][32];
     static float values[1000];
@@ -21,10 +21,10 @@ int main(void) {
         tensors[at] = (seedd_named_tensor){.name = names[at],
                                            .tensor = {.data = &values[at], .dtype = SEEDD_F32}};
     }
-    require_ok(seedd_job_verify(job, tensors, 1000, NULL));
+    require_ok(seedd_job_verify(job, tensors, 1000, nullptr));
     for (uint64_t step = 7;; step++) {
-        require_ok(seedd_generator_seek(NULL, step));
-        require_ok(seedd_generator_uniform(NULL, &tensors[0].tensor, 0, 1, NULL));
+        require_ok(seedd_generator_seek(nullptr, step));
+        require_ok(seedd_generator_uniform(nullptr, &tensors[0].tensor, 0, 1, nullptr));
         sigwait(&wake, &(int){0});
     }
 }

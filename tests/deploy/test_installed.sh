@@ -17,8 +17,10 @@ diff <(grep -rhoP '\bseedd_\w+(?=\()' "$prefix/include" | sort -u) \
 
 echo "each header compiles alone"
 strict=(-fsyntax-only -Wall -Wextra -Wpedantic -Werror -I "$prefix/include")
-cc -xc -std=c11 "${strict[@]}" "$prefix"/include/{,seedd/}*.h
-c++ -xc++ -std=c++11 "${strict[@]}" "$prefix"/include/{,seedd/}*.h
+# A caller's standard is its own choice, and nvcc lags behind.
+for standard in c11 c23 c++11 c++23; do
+    cc "-x${standard%??}" "-std=$standard" "${strict[@]}" "$prefix"/include/{,seedd/}*.h
+done
 
 echo "C++ finds every function under its C name"
 {

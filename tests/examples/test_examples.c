@@ -125,10 +125,10 @@ Test(examples, the_demo_ends_when_a_rank_fails) {
 
 Test(examples, the_readme_example_prints_its_stream_in_c_and_cpp) {
     float w[4];
-    seedd_generator *init = NULL;
+    seedd_generator *init = nullptr;
     seedd_tensor tensor = {.data = w, .ndim = 1, .shape = {4}};
     assert_ok(seedd_generator_create(42, "init", &init));
-    assert_ok(seedd_generator_normal(init, &tensor, 0, 1, NULL));
+    assert_ok(seedd_generator_normal(init, &tensor, 0, 1, nullptr));
     seedd_generator_close(init);
     char expected[128];
     snprintf(expected, sizeof expected, "rank 0: %f %f %f %f\n", w[0], w[1], w[2], w[3]);

@@ -1,7 +1,6 @@
 /* Fault tests are seeded by SEEDD_FAULT_SEED, and take their long form with SEEDD_FAULT_LONG. */
 #pragma once
 
-#include <stdbool.h>
 #include <stdint.h>
 #include <stdlib.h>
 #include <xxhash.h>
@@ -14,6 +13,6 @@ static inline bool fault_is_long(void) {
 static inline uint64_t chance(uint64_t *counter, uint64_t bound) {
     const char *seed = getenv("SEEDD_FAULT_SEED");
     ++*counter;
-    return XXH3_64bits_withSeed(counter, sizeof *counter, seed ? strtoull(seed, NULL, 10) : 1) %
+    return XXH3_64bits_withSeed(counter, sizeof *counter, seed ? strtoull(seed, nullptr, 10) : 1) %
            bound;
 }

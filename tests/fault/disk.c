@@ -29,7 +29,7 @@ static struct disk {
     enum fault fault;
     uint64_t nth, events;
     struct file files[FILES];
-} * disk;
+} *disk;
 
 static bool mounted;
 static const char *forced_synchronous;
@@ -50,19 +50,19 @@ void *failing_malloc(size_t size) __asm__("__wrap_malloc");
 void *failing_calloc(size_t count, size_t size) __asm__("__wrap_calloc");
 
 void *failing_malloc(size_t size) {
-    return strikes(FAULT_ALLOCATION) ? NULL : real_malloc(size);
+    return strikes(FAULT_ALLOCATION) ? nullptr : real_malloc(size);
 }
 
 void *failing_calloc(size_t count, size_t size) {
-    return strikes(FAULT_ALLOCATION) ? NULL : real_calloc(count, size);
+    return strikes(FAULT_ALLOCATION) ? nullptr : real_calloc(count, size);
 }
 
 static void *sqlite_allocate(int size) {
-    return strikes(FAULT_ALLOCATION) ? NULL : memory.xMalloc(size);
+    return strikes(FAULT_ALLOCATION) ? nullptr : memory.xMalloc(size);
 }
 
 static void *sqlite_reallocate(void *old, int size) {
-    return strikes(FAULT_ALLOCATION) ? NULL : memory.xRealloc(old, size);
+    return strikes(FAULT_ALLOCATION) ? nullptr : memory.xRealloc(old, size);
 }
 
 static struct file *file_named(const char *path) {
@@ -116,7 +116,7 @@ static int write_to_file(sqlite3_file *handle, const void *data, int size, sqlit
 static int truncate_file(sqlite3_file *handle, sqlite3_int64 size) {
     struct file *file = file_of(handle);
     if (size < file->size)
-        put(file, NULL, size, file->size);
+        put(file, nullptr, size, file->size);
     file->size = size;
     return SQLITE_OK;
 }
@@ -199,7 +199,7 @@ static int force_synchronous(sqlite3 *database) {
     char sql[96];
     snprintf(sql, sizeof sql, "PRAGMA locking_mode = EXCLUSIVE; PRAGMA synchronous = %s",
              forced_synchronous);
-    require(sqlite3_exec(database, sql, NULL, NULL, NULL) == SQLITE_OK);
+    require(sqlite3_exec(database, sql, nullptr, nullptr, nullptr) == SQLITE_OK);
     ignore_synchronous = true;
     return SQLITE_OK;
 }
@@ -213,7 +213,7 @@ void disk_mount(const char *synchronous) {
     sqlite3_config(SQLITE_CONFIG_LOOKASIDE, 0, 0);
 
     static sqlite3_vfs vfs;
-    vfs = *sqlite3_vfs_find(NULL);
+    vfs = *sqlite3_vfs_find(nullptr);
     vfs.zName = "failing";
     vfs.szOsFile = sizeof(struct handle);
     vfs.xOpen = open_file;
@@ -253,7 +253,7 @@ void disk_lose_power(uint64_t seed) {
     uint64_t percent = seed ? 50 + chance(&counter, 51) : 0;
     for (struct file *file = disk->files; file < disk->files + FILES; file++) {
         write_back(file, percent, &counter);
-        put(file, NULL, 0, file->size);
+        put(file, nullptr, 0, file->size);
         put(file, file->stored, 0, file->size = file->stored_size);
     }
 }

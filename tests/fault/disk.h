@@ -3,7 +3,6 @@
  * reads still see them. */
 #pragma once
 
-#include <stdbool.h>
 #include <stdint.h>
 
 enum fault {

@@ -27,7 +27,7 @@ static struct record {
     atomic_int range_count, job_count, stopping;
     struct range ranges[MOST_RANGES];
     _Atomic uint64_t seeds[MOST_JOBS];
-} * record;
+} *record;
 
 TestSuite(kills, .fini = daemon_stop, .timeout = 3000);
 
@@ -95,7 +95,7 @@ static void become_daemon(int unused, void *context) {
     (void)unused;
     (void)context;
     execl(SEEDD_PROGRAM, "seedd", "--socket", test_daemon.socket, "--state-dir", test_daemon.state,
-          NULL);
+          nullptr);
     abort();
 }
 
@@ -109,7 +109,7 @@ static int compare_ranges(const void *left, const void *right) {
 
 static void check_no_overlap(void) {
     qsort(record->ranges, record->range_count, sizeof *record->ranges, compare_ranges);
-    uint64_t ends[LEASE_NAMES] = {0};
+    uint64_t ends[LEASE_NAMES] = {};
     for (struct range *range = record->ranges; range < record->ranges + record->range_count;
          range++) {
         if (range->end == 0)
@@ -147,7 +147,7 @@ Test(kills, no_range_comes_twice_no_seed_is_lost_and_nobody_hangs) {
     pid_t clients[CLIENTS];
     int lives = 0;
     for (; lives < CLIENTS; lives++)
-        clients[lives] = rank_start(lives, run_client, NULL);
+        clients[lives] = rank_start(lives, run_client, nullptr);
 
     uint64_t counter = 0;
     for (int kill = 0; kill < kills; kill++) {
@@ -156,11 +156,11 @@ Test(kills, no_range_comes_twice_no_seed_is_lost_and_nobody_hangs) {
         rank_kill(*victim);
         daemon_end(SIGKILL);
         if (chance(&counter, 4) == 0) {
-            pid_t starting = rank_start(0, become_daemon, NULL);
+            pid_t starting = rank_start(0, become_daemon, nullptr);
             usleep(chance(&counter, 10000));
             rank_kill(starting);
         }
-        *victim = rank_start(lives++, run_client, NULL);
+        *victim = rank_start(lives++, run_client, nullptr);
         daemon_start_with(configuration);
     }
     record->stopping = true;

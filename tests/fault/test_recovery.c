@@ -47,15 +47,15 @@ Test(recovery, a_full_disk_refuses_leases_and_seeds_until_space_returns) {
     cr_assert_eq(lease_from(job, "a", 10), 0);
     struct rlimit room;
     getrlimit(RLIMIT_FSIZE, &room);
-    cr_assert_eq(prlimit(test_daemon.pid, RLIMIT_FSIZE, &(struct rlimit){0, room.rlim_max}, NULL),
-                 0);
+    cr_assert_eq(
+        prlimit(test_daemon.pid, RLIMIT_FSIZE, &(struct rlimit){0, room.rlim_max}, nullptr), 0);
     seedd_generator *lease;
     assert_fails(seedd_job_lease(job, "a", 1 << 30, &lease), SEEDD_ERROR_STORAGE, "database");
     assert_fails(seedd_job_adopt_seed(job, seed + 1), SEEDD_ERROR_STORAGE, "database");
     cr_assert_eq(seedd_job_seed(job), seed);
     cr_assert_eq(lease_from(job, "a", 10), 10, "what was synced before is still leased");
 
-    cr_assert_eq(prlimit(test_daemon.pid, RLIMIT_FSIZE, &room, NULL), 0);
+    cr_assert_eq(prlimit(test_daemon.pid, RLIMIT_FSIZE, &room, nullptr), 0);
     uint64_t first = lease_from(job, "a", 1 << 30);
     daemon_end(SIGKILL);
     daemon_start();
@@ -112,7 +112,7 @@ static seedd_job *replace_rank_0(void) {
 static void draw_and_stay(int rank, void *drawn) {
     seedd_job *job = rank_join(rank, 2);
     require_ok(seedd_generator_advance(open_noise(job), 7, &(uint64_t){0}));
-    require_ok(seedd_generator_advance(NULL, 3, &(uint64_t){0}));
+    require_ok(seedd_generator_advance(nullptr, 3, &(uint64_t){0}));
     ++*(atomic_int *)drawn;
     pause();
 }
@@ -156,7 +156,7 @@ static void advance_many(seedd_job *job, uint64_t rounds) {
         snprintf(name, sizeof name, "%ju", (uintmax_t)at);
         seedd_generator *stream;
         uint64_t first;
-        require_ok(seedd_job_stream(job, name, NULL, 0, &stream));
+        require_ok(seedd_job_stream(job, name, nullptr, 0, &stream));
         require_ok(seedd_generator_advance(stream, at, &first));
         require(first == at * rounds);
         seedd_generator_close(stream);
@@ -190,7 +190,7 @@ Test(recovery, offsets_that_died_with_the_daemon_are_never_guessed) {
         seedd_generator *noise = open_noise(successor);
         uint64_t first;
         assert_fails(seedd_generator_advance(noise, 1, &first), SEEDD_ERROR_STATE, "seek");
-        assert_fails(seedd_generator_advance(NULL, 1, &first), SEEDD_ERROR_STATE, "unknown");
+        assert_fails(seedd_generator_advance(nullptr, 1, &first), SEEDD_ERROR_STATE, "unknown");
         assert_ok(seedd_generator_seek(noise, 1));
         assert_ok(seedd_generator_advance(noise, 1, &first));
         struct program_result exported = SEEDCTL("export", "test");
@@ -215,15 +215,15 @@ static void join_and_save(int rank, void *seed) {
 /* Passes the greeting and the join on to the daemon, and no answer back. */
 static void relay_join(int from, struct link *to) {
     for (int frames = 0; frames < 2; frames++) {
-        struct frame_reader reader = {0};
+        struct frame_reader reader = {};
         for (bool complete = false; !complete;)
             require_ok(frame_read_header(from, &reader, &complete));
         for (bool complete = false; !complete;)
             require_ok(frame_read_body(from, &reader, &complete));
         Wire__Request *request =
-            wire__request__unpack(NULL, reader.header.message_bytes, reader.message);
+            wire__request__unpack(nullptr, reader.header.message_bytes, reader.message);
         if (request->body_case == WIRE__REQUEST__BODY_JOIN)
-            require_ok(link_send(to, request, NULL, &patient));
+            require_ok(link_send(to, request, nullptr, &patient));
         message_free(request);
         frame_reader_reset(&reader);
     }
@@ -240,7 +240,7 @@ Test(recovery, a_rank_whose_answer_died_with_the_daemon_joins_the_same_run) {
     setenv("SEEDD_SOCKET", relay.sun_path, 1);
     pid_t unanswered = rank_start(1, join_and_save, seed);
     setenv("SEEDD_SOCKET", test_daemon.socket, 1);
-    int client = accept(listener, NULL, NULL);
+    int client = accept(listener, nullptr, nullptr);
     require(unlink(relay.sun_path) == 0 && symlink(test_daemon.socket, relay.sun_path) == 0);
     struct link link = connect_and_greet();
     relay_join(client, &link);
@@ -261,12 +261,12 @@ Test(recovery, a_rank_whose_answer_died_with_the_daemon_joins_the_same_run) {
 Test(recovery, state_that_is_cut_or_has_any_bit_flipped_is_refused) {
     daemon_start();
     seedd_job *job = rank_join(0, 1);
-    assert_ok(seedd_generator_advance(NULL, 5, &(uint64_t){0}));
+    assert_ok(seedd_generator_advance(nullptr, 5, &(uint64_t){0}));
     lease_from(job, "a", 1);
     unsigned char *state;
     size_t size;
     assert_ok(seedd_job_save_state(job, (void **)&state, &size));
-    assert_ok(seedd_generator_advance(NULL, 5, &(uint64_t){0}));
+    assert_ok(seedd_generator_advance(nullptr, 5, &(uint64_t){0}));
     for (size_t bit = 0; bit < 8 * size; bit++) {
         require_fails(seedd_job_load_state(job, state, bit / 8), SEEDD_ERROR_STATE, "damaged");
         state[bit / 8] ^= 1 << bit % 8;
@@ -287,12 +287,12 @@ static void install_sample_database(void) {
     snprintf(path, sizeof path, "%s/seedd.db", test_daemon.state);
     require(mkdir(test_daemon.state, 0700) == 0);
     const char *sample = SAMPLES "/seedd-1.db";
-    require(program_run((const char *[]){"/bin/cp", sample, path, NULL}).exit_code == 0);
+    require(program_run((const char *[]){"/bin/cp", sample, path, nullptr}).exit_code == 0);
     char *sql = sqlite3_mprintf("UPDATE runs SET uid = %u; UPDATE marks SET uid = %u", geteuid(),
                                 geteuid());
     sqlite3 *database;
     sqlite3_open(path, &database);
-    require(sqlite3_exec(database, sql, NULL, NULL, NULL) == SQLITE_OK);
+    require(sqlite3_exec(database, sql, nullptr, nullptr, nullptr) == SQLITE_OK);
     sqlite3_close(database);
     sqlite3_free(sql);
 }
@@ -300,7 +300,7 @@ static void install_sample_database(void) {
 Test(recovery, the_stored_sample_database_still_serves) {
     install_sample_database();
     daemon_start();
-    json_t *stored = json_load_file(SAMPLES "/job-state-1.json", 0, NULL);
+    json_t *stored = json_load_file(SAMPLES "/job-state-1.json", 0, nullptr);
     cr_assert(json_equal(seedctl_json("export", "sample"), stored));
     json_decref(stored);
     seedd_job *job = join_with_seed("sample", (UINT64_C(1) << 63) + 42);

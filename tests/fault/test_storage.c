@@ -24,7 +24,7 @@ static struct acknowledged {
     uint64_t mark;
     uint64_t seeds[2 * ROUNDS]; /* by run; 0 where none is promised */
     bool intact;
-} * acknowledged;
+} *acknowledged;
 
 static seedd_status outcome;
 static bool with_checkpoint; /* thousands of writes, so only where syncs fail */
@@ -61,7 +61,7 @@ static seedd_status call_store(void (*operation)(struct mark_call *), struct mar
     } while (0)
 
 static void lease_and_raise(void) {
-    struct mark_call call = {0};
+    struct mark_call call = {};
     persist(call_store(database_marks.reserve, &call));
     require(call.first >= acknowledged->mark);
     acknowledged->mark = call.end;
@@ -112,8 +112,8 @@ static void live_until_killed(int unused, void *synchronous) {
 static void audit(int unused, void *context) {
     (void)unused;
     (void)context;
-    disk_mount(NULL);
-    struct mark_call call = {0};
+    disk_mount(nullptr);
+    struct mark_call call = {};
     bool intact = database_open(test_daemon.state) == SEEDD_OK &&
                   call_store(database_marks.reserve, &call) == SEEDD_OK &&
                   call.first >= acknowledged->mark;
@@ -129,7 +129,7 @@ static void audit(int unused, void *context) {
 
 /* Power goes at the end of the life that has the fault, or of the next. */
 static bool survives(enum fault fault, uint64_t nth, const char *synchronous, uint64_t *events) {
-    *acknowledged = (struct acknowledged){0};
+    *acknowledged = (struct acknowledged){};
     disk_create(fault, nth);
     rank_finish(rank_start(0, live_until_killed, (void *)synchronous));
     if (!disk_has_failed() || nth % 3 == 0)
@@ -137,7 +137,7 @@ static bool survives(enum fault fault, uint64_t nth, const char *synchronous, ui
     *events = disk_events();
     disk_repair();
     disk_lose_power(nth % 2 ? 0 : nth);
-    rank_finish(rank_start(0, audit, NULL));
+    rank_finish(rank_start(0, audit, nullptr));
     disk_destroy();
     return acknowledged->intact;
 }
@@ -145,11 +145,11 @@ static bool survives(enum fault fault, uint64_t nth, const char *synchronous, ui
 static void fail_each_in_turn(enum fault fault, const char *name) {
     uint64_t total, events, counter = 0;
     with_checkpoint = fault == FAULT_SYNC;
-    cr_assert(survives(fault, UINT64_MAX, NULL, &total));
+    cr_assert(survives(fault, UINT64_MAX, nullptr, &total));
     cr_assert_gt(total, 10);
     uint64_t stride = fault_is_long() || fault == FAULT_SYNC ? 1 : 1 + total / SHORT_TRIALS;
     for (uint64_t nth = 1; nth <= total; nth += 1 + chance(&counter, 2 * stride - 1))
-        cr_assert(survives(fault, nth, NULL, &events), "%s %ju lost data", name, (uintmax_t)nth);
+        cr_assert(survives(fault, nth, nullptr, &events), "%s %ju lost data", name, (uintmax_t)nth);
     if (fault_is_long())
         printf("%s: failed at each of %ju points\n", name, (uintmax_t)total);
 }

@@ -16,8 +16,8 @@ static void require_next(struct input *sent, const void *decoded, size_t bytes) 
 
 static void parse(const ProtobufCMessageDescriptor *type, const struct frame_reader *reader) {
     ProtobufCMessage *message =
-        protobuf_c_message_unpack(type, NULL, reader->header.message_bytes, reader->message);
-    void *copy = message ? message_copy(message) : NULL;
+        protobuf_c_message_unpack(type, nullptr, reader->header.message_bytes, reader->message);
+    void *copy = message ? message_copy(message) : nullptr;
     require(!message || copy);
     message_free(copy);
     message_free(message);
@@ -51,7 +51,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     struct input sent = input;
     int pair[2];
     require(socketpair(AF_UNIX, SOCK_STREAM, 0, pair) == 0);
-    struct frame_reader reader = {0};
+    struct frame_reader reader = {};
     for (bool accepted = true; accepted && input.size > 0;) {
         struct input piece = take_part(&input, piece_bytes);
         require(write(pair[0], piece.data, piece.size) == (ssize_t)piece.size);

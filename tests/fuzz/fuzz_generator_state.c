@@ -30,7 +30,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     bool torch = choice & 1;
     seedd_generator *generator;
     require_ok(torch ? seedd_generator_create_torch(1, &generator)
-                     : seedd_generator_create(1, NULL, &generator));
+                     : seedd_generator_create(1, nullptr, &generator));
     static struct state before, damaged, after;
     save(generator, &before);
     damaged = before;
@@ -47,7 +47,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     if (seedd_generator_set_state(generator, exact, length) == SEEDD_OK) {
         float values[20];
         seedd_tensor out = {.data = values, .dtype = SEEDD_F32, .ndim = 1, .shape = {choice % 20}};
-        seedd_generator_normal(generator, &out, 0, 1, NULL);
+        seedd_generator_normal(generator, &out, 0, 1, nullptr);
         save(generator, &after);
         require_ok(seedd_generator_set_state(generator, after.bytes, after.size));
     } else {

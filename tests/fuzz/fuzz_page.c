@@ -50,7 +50,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     int fd = rig_make_page();
     rig_join(0, 0, 1, false);
     rig_ask(0, WIRE__REQUEST__BODY_ATTACH, &(Wire__Empty)WIRE__EMPTY__INIT, fd);
-    struct page *page = mmap(NULL, sizeof *page, PROT_WRITE, MAP_SHARED, fd, 0);
+    struct page *page = mmap(nullptr, sizeof *page, PROT_WRITE, MAP_SHARED, fd, 0);
     require(page != MAP_FAILED);
     struct input input = {data, size};
     bool torn = take_byte(&input) >= 224;

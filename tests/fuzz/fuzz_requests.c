@@ -46,7 +46,7 @@ static void act(int client, enum action action, struct input *input) {
         rig_restart();
     } else if (action == ACTION_RAW) {
         struct input raw = take_part(input, take_byte(input));
-        rig_send(client, raw.data, raw.size, &(struct frame_extras){0});
+        rig_send(client, raw.data, raw.size, &(struct frame_extras){});
     } else {
         send_request(client, input);
     }

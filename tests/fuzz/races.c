@@ -20,7 +20,7 @@ static seedd_tensor vector(float *values, int64_t count) {
 
 static void draw(seedd_generator *generator, int64_t count) {
     seedd_tensor out = vector(malloc(count * sizeof(float)), count);
-    require_ok(seedd_generator_uniform(generator, &out, 0, 1, NULL));
+    require_ok(seedd_generator_uniform(generator, &out, 0, 1, nullptr));
     free(out.data);
 }
 
@@ -39,7 +39,7 @@ static void share_generator(int thread, void *generator) {
 
 static void share_generators(void) {
     seedd_generator *philox, *torch;
-    require_ok(seedd_generator_create(1, NULL, &philox));
+    require_ok(seedd_generator_create(1, nullptr, &philox));
     require_ok(seedd_generator_create_torch(1, &torch));
     ranks_run_threads(THREADS, share_generator, philox);
     ranks_run_threads(THREADS, share_generator, torch);
@@ -53,9 +53,9 @@ static void share_generators(void) {
 static void broadcast(seedd_job *job) {
     seedd_named_tensor weights = {.name = "w",
                                   .tensor = vector(malloc(LARGE * sizeof(float)), LARGE)};
-    require_ok(seedd_generator_normal(NULL, &weights.tensor, 0, 1, NULL));
-    require_ok(seedd_job_broadcast(job, &weights, 1, NULL));
-    require_ok(seedd_job_verify(job, &weights, 1, NULL));
+    require_ok(seedd_generator_normal(nullptr, &weights.tensor, 0, 1, nullptr));
+    require_ok(seedd_job_broadcast(job, &weights, 1, nullptr));
+    require_ok(seedd_job_verify(job, &weights, 1, nullptr));
     free(weights.tensor.data);
 }
 
@@ -74,14 +74,14 @@ static void share_rank(int thread, void *context) {
         char name[32];
         snprintf(name, sizeof name, "stream %d", at / 2);
         seedd_generator *stream;
-        require_ok(seedd_job_stream(rank->job, name, NULL, 0, &stream));
+        require_ok(seedd_job_stream(rank->job, name, nullptr, 0, &stream));
         require_ok(seedd_generator_seek(stream, at));
         draw(stream, 8);
-        draw(NULL, 8);
+        draw(nullptr, 8);
         seedd_generator_close(stream);
     }
     seedd_generator *kept;
-    require_ok(seedd_job_stream(rank->job, "kept", NULL, 0, &kept));
+    require_ok(seedd_job_stream(rank->job, "kept", nullptr, 0, &kept));
     rank->ready++;
     ranks_await(&rank->ready, THREADS);
     if (thread == 0)
@@ -101,9 +101,9 @@ static void run_rank(int rank, void *unused) {
 int main(int count, char **words) {
     setenv("SEEDD_THREADS", "3", 1);
     daemon_start();
-    for (long rounds = count > 1 ? strtol(words[1], NULL, 10) : 1; rounds > 0; rounds--) {
+    for (long rounds = count > 1 ? strtol(words[1], nullptr, 10) : 1; rounds > 0; rounds--) {
         share_generators();
-        ranks_run_threads(RANKS, run_rank, NULL);
+        ranks_run_threads(RANKS, run_rank, nullptr);
         /* Every thread's first seek now tries to register the rank again. */
         struct shared_rank alone = {.job = rank_join(0, 1)};
         daemon_end(SIGKILL);

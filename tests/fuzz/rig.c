@@ -43,7 +43,7 @@ static void read_replies(struct client *client) {
             disconnect(client);
         } else if (complete) {
             Wire__Reply *reply =
-                wire__reply__unpack(NULL, reader->header.message_bytes, reader->message);
+                wire__reply__unpack(nullptr, reader->header.message_bytes, reader->message);
             require(reply && (reply->code == SEEDD_OK || *reply->message));
             if (reply->body_case == WIRE__REPLY__BODY_JOINED)
                 messages_run_key = reply->joined->run_key;
@@ -81,7 +81,7 @@ void rig_send(int client, const void *message, size_t bytes, const struct frame_
         require(socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK, 0, pair) == 0);
         connection_open(pair[0], client == RIG_CLIENTS - 1, do_nothing);
         clients[client].fd = pair[1];
-        write_frame(pair[1], greeting, sizeof greeting, &(struct frame_extras){0});
+        write_frame(pair[1], greeting, sizeof greeting, &(struct frame_extras){});
     }
     write_frame(clients[client].fd, message, bytes, extras);
     run_daemon();
@@ -129,7 +129,7 @@ int rig_make_page(void) {
     int fd = memfd_create("page", MFD_ALLOW_SEALING);
     require(ftruncate(fd, sizeof(struct page)) == 0 &&
             fcntl(fd, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW) == 0);
-    struct page *page = mmap(NULL, sizeof *page, PROT_WRITE, MAP_SHARED, fd, 0);
+    struct page *page = mmap(nullptr, sizeof *page, PROT_WRITE, MAP_SHARED, fd, 0);
     require(page != MAP_FAILED);
     page->header = (struct page_header){.magic = PAGE_MAGIC,
                                         .version = PAGE_VERSION,

@@ -30,12 +30,12 @@ int gpu_count_or_skip(void) {
 }
 
 static void copy_now(void *to, const void *from, size_t bytes) {
-    REQUIRE_CUDA(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, NULL));
-    REQUIRE_CUDA(cudaStreamSynchronize(NULL));
+    REQUIRE_CUDA(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, nullptr));
+    REQUIRE_CUDA(cudaStreamSynchronize(nullptr));
 }
 
 void *gpu_clone(const void *host, size_t bytes) {
-    void *device = NULL;
+    void *device = nullptr;
     REQUIRE_CUDA(cudaMalloc(&device, bytes));
     copy_now(device, host, bytes);
     return device;

@@ -2,7 +2,6 @@
  * each is also built against the stand-in runtime, with GPU_EMULATED defined. */
 #pragma once
 
-#include <stdbool.h>
 #include <stddef.h>
 
 #include <seedd/status.h>
@@ -13,8 +12,8 @@
 #define REQUIRE_OK(call) REQUIRE((call) == SEEDD_OK, "%s: %s", #call, seedd_error_message())
 #define REQUIRE_CUDA(call) gpu_require_success((call), __FILE__, __LINE__)
 
-void gpu_fail(const char *file, int line, const char *format, ...)
-    __attribute__((noreturn, format(printf, 3, 4)));
+[[noreturn]] void gpu_fail(const char *file, int line, const char *format, ...)
+    __attribute__((format(printf, 3, 4)));
 void gpu_require_success(cudaError_t error, const char *file, int line);
 
 /* The number of GPUs. Without one the program exits with 77, which means skipped. */

@@ -12,13 +12,13 @@
 
 #define SAME_PLACE(ours, theirs)                                                                   \
     (offsetof(struct nccl_config, ours) == offsetof(ncclConfig_t, theirs))
-_Static_assert(NCCL_SUCCESS == (int)ncclSuccess && NCCL_IN_PROGRESS == (int)ncclInProgress &&
-                   NCCL_UINT8 == (int)ncclUint8 && sizeof(struct nccl_id) == sizeof(ncclUniqueId) &&
-                   SAME_PLACE(magic, magic) && SAME_PLACE(version, version) &&
-                   SAME_PLACE(blocking, blocking) && SAME_PLACE(cluster_size, cgaClusterSize) &&
-                   SAME_PLACE(min_blocks, minCTAs) && SAME_PLACE(max_blocks, maxCTAs) &&
-                   SAME_PLACE(network, netName),
-               "the library's declarations differ from nccl.h");
+static_assert(NCCL_SUCCESS == (int)ncclSuccess && NCCL_IN_PROGRESS == (int)ncclInProgress &&
+                  NCCL_UINT8 == (int)ncclUint8 && sizeof(struct nccl_id) == sizeof(ncclUniqueId) &&
+                  SAME_PLACE(magic, magic) && SAME_PLACE(version, version) &&
+                  SAME_PLACE(blocking, blocking) && SAME_PLACE(cluster_size, cgaClusterSize) &&
+                  SAME_PLACE(min_blocks, minCTAs) && SAME_PLACE(max_blocks, maxCTAs) &&
+                  SAME_PLACE(network, netName),
+              "the library's declarations differ from nccl.h");
 #endif
 
 #ifdef GPU_EMULATED
@@ -30,16 +30,16 @@ _Static_assert(NCCL_SUCCESS == (int)ncclSuccess && NCCL_IN_PROGRESS == (int)nccl
 #endif
 
 static void check_large_tensor(seedd_job *job, int rank, int gpu) {
-    char *data = NULL;
+    char *data = nullptr;
     REQUIRE_CUDA(cudaMalloc((void **)&data, LARGE_BYTES));
-    REQUIRE_CUDA(cudaMemsetAsync(data, 1, LARGE_BYTES, NULL));
-    REQUIRE_CUDA(cudaMemsetAsync(data + LARGE_BYTES - 1, 2 + rank, 1, NULL));
+    REQUIRE_CUDA(cudaMemsetAsync(data, 1, LARGE_BYTES, nullptr));
+    REQUIRE_CUDA(cudaMemsetAsync(data + LARGE_BYTES - 1, 2 + rank, 1, nullptr));
     seedd_named_tensor tensor = {
         "large", .tensor = {data, SEEDD_U8, {SEEDD_CUDA, gpu}, 1, .shape = {LARGE_BYTES}}};
     uint64_t sent = 0;
     REQUIRE_OK(seedd_job_broadcast(job, &tensor, 1, OPTIONS(.bytes_sent = &sent)));
     REQUIRE(sent == LARGE_BYTES && gpu_equals(data + LARGE_BYTES - 2, "\1\2", 2), "sent %lu", sent);
-    REQUIRE_OK(seedd_job_verify(job, &tensor, 1, NULL));
+    REQUIRE_OK(seedd_job_verify(job, &tensor, 1, nullptr));
     REQUIRE_CUDA(cudaFree(data));
 }
 
@@ -53,7 +53,7 @@ static void run_rank(seedd_job *job, int rank) {
     }
     int gpu = rank % gpus;
     REQUIRE_CUDA(cudaSetDevice(gpu));
-    cudaStream_t stream = NULL;
+    cudaStream_t stream = nullptr;
     REQUIRE_CUDA(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking));
     check_assorted_tensors(job, gpu, stream);
     check_large_tensor(job, rank, gpu);

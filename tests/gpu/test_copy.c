@@ -37,8 +37,8 @@ static void check_copies(seedd_dtype dtype, size_t misalignment) {
                            .strides = (int64_t[]){-1, PITCH}};
     void *block = malloc(packed_bytes);
     REQUIRE(block, "out of memory");
-    REQUIRE_OK(device_upload_owned(memcpy(block, packed, packed_bytes), &tensor, NULL));
-    REQUIRE_OK(device_pack(&tensor, device_packed, NULL));
+    REQUIRE_OK(device_upload_owned(memcpy(block, packed, packed_bytes), &tensor, nullptr));
+    REQUIRE_OK(device_pack(&tensor, device_packed, nullptr));
     REQUIRE(gpu_equals(device_strided, strided, BYTES), "unpacking %s", dtype_name(dtype));
     REQUIRE(gpu_equals(device_packed, packed, packed_bytes), "packing %s", dtype_name(dtype));
     REQUIRE_CUDA(cudaFree(device_packed));

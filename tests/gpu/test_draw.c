@@ -152,7 +152,7 @@ static bool gpu_agrees(seedd_generator *generator, struct trial *trial, int gpu)
     const struct test_draw *draw = trial->draw;
     seedd_dtype dtype = trial->shape.dtype;
     struct buffer out;
-    struct buffer other = {0};
+    struct buffer other = {};
     buffer_create(&out, trial, dtype);
     if (draw->reads == READS_F32 || (draw->reads == READS_SAME_DTYPE && below(2)))
         buffer_create(&other, trial, draw->reads == READS_F32 ? SEEDD_F32 : dtype);
@@ -216,8 +216,8 @@ static void check_variant(seedd_generator *generator, const struct test_draw *dr
 
 int main(void) {
     int gpus = gpu_count_or_skip();
-    seedd_generator *generator = NULL;
-    REQUIRE_OK(seedd_generator_create(3, NULL, &generator));
+    seedd_generator *generator = nullptr;
+    REQUIRE_OK(seedd_generator_create(3, nullptr, &generator));
     for (const struct test_draw *draw = test_draws; draw < test_draws + test_draw_count; draw++) {
         for (int dtype = 0; dtype < DTYPE_COUNT; dtype++) {
             if (draw->dtypes >> dtype & 1)

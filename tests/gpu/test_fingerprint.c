@@ -16,8 +16,8 @@ static void compare(seedd_tensor host, const char *buffer, char *clone, int gpu)
     device.device = (seedd_device){SEEDD_CUDA, gpu};
     uint64_t expected[2];
     uint64_t actual[2];
-    REQUIRE_OK(seedd_tensor_fingerprint(&host, NULL, expected));
-    REQUIRE_OK(seedd_tensor_fingerprint(&device, NULL, actual));
+    REQUIRE_OK(seedd_tensor_fingerprint(&host, nullptr, expected));
+    REQUIRE_OK(seedd_tensor_fingerprint(&device, nullptr, actual));
     REQUIRE(memcmp(expected, actual, sizeof actual) == 0, "%s with %d axes, the first of %ld",
             dtype_name(host.dtype), host.ndim, (long)host.shape[0]);
 }
@@ -66,7 +66,7 @@ static void check_many_at_once(void) {
 #ifdef GPU_EMULATED
     standin_counts.launches = standin_counts.waits = 0;
 #endif
-    REQUIRE_OK(fingerprint_on_gpu(orders, COUNT, NULL));
+    REQUIRE_OK(fingerprint_on_gpu(orders, COUNT, nullptr));
 #ifdef GPU_EMULATED
     REQUIRE(standin_counts.launches == 1 && standin_counts.waits == 1, "%d launches and %d waits",
             standin_counts.launches, standin_counts.waits);
@@ -81,13 +81,15 @@ static void check_many_at_once(void) {
 }
 
 static void check_pointer_kinds(int gpu) {
-    uint64_t words[2] = {0};
+    uint64_t words[2] = {};
     seedd_tensor tensor = {.data = words, .device = {SEEDD_CUDA, gpu}};
-    REQUIRE(seedd_tensor_fingerprint(&tensor, NULL, words) == SEEDD_ERROR_ARGUMENT, "took host");
+    REQUIRE(seedd_tensor_fingerprint(&tensor, nullptr, words) == SEEDD_ERROR_ARGUMENT, "took host");
     tensor = (seedd_tensor){.data = gpu_clone(words, sizeof words)};
-    REQUIRE(seedd_tensor_fingerprint(&tensor, NULL, words) == SEEDD_ERROR_ARGUMENT, "took device");
+    REQUIRE(seedd_tensor_fingerprint(&tensor, nullptr, words) == SEEDD_ERROR_ARGUMENT,
+            "took device");
     seedd_tensor odd = {(char *)tensor.data + 2, .device = {SEEDD_CUDA, gpu}};
-    REQUIRE(seedd_tensor_fingerprint(&odd, NULL, words) == SEEDD_ERROR_ARGUMENT, "took misaligned");
+    REQUIRE(seedd_tensor_fingerprint(&odd, nullptr, words) == SEEDD_ERROR_ARGUMENT,
+            "took misaligned");
     REQUIRE_CUDA(cudaFree(tensor.data));
 }
 

@@ -29,7 +29,7 @@ static void draw_step(seedd_generator *generator, struct batch *batch, seedd_dev
     uint64_t distance = 1;
     REQUIRE_OK(seedd_generator_normal(generator, &noise, 0, 1, &options));
 
-    options.offset = options.device_address ? &distance : NULL;
+    options.offset = options.device_address ? &distance : nullptr;
     options.rows = &(seedd_rows){SAMPLES, ids, .ids_on_device = type == SEEDD_CUDA};
     REQUIRE_OK(seedd_generator_dropout(generator, &noise, &dropped, 0.5, &options));
 
@@ -55,17 +55,17 @@ static void require_frozen_draws_to_fail(seedd_generator *generator, struct batc
 int main(void) {
     gpu_count_or_skip();
     static struct batch expected;
-    uint64_t ids[SAMPLES] = {0};
-    seedd_address address = {0};
+    uint64_t ids[SAMPLES] = {};
+    seedd_address address = {};
     struct batch *batch = gpu_clone(&expected, sizeof expected);
     uint64_t *device_ids = gpu_clone(ids, sizeof ids);
     seedd_address *device_address = gpu_clone(&address, sizeof address);
-    seedd_generator *generator = NULL;
-    REQUIRE_OK(seedd_generator_create(1, NULL, &generator));
+    seedd_generator *generator = nullptr;
+    REQUIRE_OK(seedd_generator_create(1, nullptr, &generator));
 
-    cudaStream_t stream = NULL;
-    cudaGraph_t graph = NULL;
-    cudaGraphExec_t executable = NULL;
+    cudaStream_t stream = nullptr;
+    cudaGraph_t graph = nullptr;
+    cudaGraphExec_t executable = nullptr;
     REQUIRE_CUDA(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking));
     REQUIRE_CUDA(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
     seedd_draw_options options = {sizeof options, .cuda_stream = stream,

@@ -25,19 +25,19 @@ static void draw_all(seedd_generator *generator, char *data, seedd_device device
                          .strides = (int64_t[]){2}};
     seedd_tensor seed = {.data = data + sizeof host - 8, .dtype = SEEDD_I32, .device = device};
     seedd_seed_options options = {.size = sizeof options, .seed = -77};
-    REQUIRE_OK(seedd_generator_uniform(generator, &transposed, -1, 2, NULL));
-    REQUIRE_OK(seedd_generator_randperm(generator, &gaps, NULL));
+    REQUIRE_OK(seedd_generator_uniform(generator, &transposed, -1, 2, nullptr));
+    REQUIRE_OK(seedd_generator_randperm(generator, &gaps, nullptr));
     REQUIRE_OK(seedd_seed_make(&seed, &options));
 }
 
 /* The host cannot read a device's input, and a capture would replay one upload for ever. */
 static void check_refusals(seedd_generator *generator, void *data) {
     seedd_tensor tensor = {.data = data, .device = {SEEDD_CUDA, 0}, .ndim = 1, .shape = {8}};
-    REQUIRE(seedd_generator_dropout(generator, &tensor, &tensor, 0.5, NULL) ==
+    REQUIRE(seedd_generator_dropout(generator, &tensor, &tensor, 0.5, nullptr) ==
                 SEEDD_ERROR_UNSUPPORTED,
             "dropout of a device tensor was not refused");
-    cudaStream_t stream = NULL;
-    cudaGraph_t graph = NULL;
+    cudaStream_t stream = nullptr;
+    cudaGraph_t graph = nullptr;
     REQUIRE_CUDA(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking));
     REQUIRE_CUDA(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
     seedd_draw_options options = {.size = sizeof options, .cuda_stream = stream};
@@ -50,8 +50,8 @@ static void check_refusals(seedd_generator *generator, void *data) {
 
 int main(void) {
     gpu_count_or_skip();
-    seedd_generator *for_host = NULL;
-    seedd_generator *for_device = NULL;
+    seedd_generator *for_host = nullptr;
+    seedd_generator *for_device = nullptr;
     REQUIRE_OK(seedd_generator_create_torch(42, &for_host));
     REQUIRE_OK(seedd_generator_create_torch(42, &for_device));
     char *device = gpu_clone(host, sizeof host);
@@ -63,7 +63,7 @@ int main(void) {
         REQUIRE_OK(seedd_generator_set_device(for_device, &(seedd_device){SEEDD_CUDA, 0}));
     }
     seedd_tensor on_host = {.data = host, .ndim = 1, .shape = {8}};
-    REQUIRE(seedd_generator_uniform(for_device, &on_host, 0, 1, NULL) == SEEDD_ERROR_ARGUMENT,
+    REQUIRE(seedd_generator_uniform(for_device, &on_host, 0, 1, nullptr) == SEEDD_ERROR_ARGUMENT,
             "a generator pinned to a GPU drew into host memory");
     REQUIRE_CUDA(cudaFree(device));
     seedd_generator_close(for_device);

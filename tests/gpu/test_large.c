@@ -35,12 +35,12 @@ static void check_tensor(seedd_generator *generator, uint16_t *device, uint16_t 
 
 int main(void) {
     gpu_count_or_skip();
-    void *device = NULL;
+    void *device = nullptr;
     uint16_t *host = malloc(COLUMNS * sizeof *host);
-    seedd_generator *generator = NULL;
+    seedd_generator *generator = nullptr;
     REQUIRE(host, "out of memory");
     REQUIRE_CUDA(cudaMalloc(&device, ROWS * COLUMNS * sizeof *host));
-    REQUIRE_OK(seedd_generator_create(2, NULL, &generator));
+    REQUIRE_OK(seedd_generator_create(2, nullptr, &generator));
     check_tensor(generator, device, host, 0);
     check_tensor(generator, device, host, 5);
     seedd_generator_close(generator);

@@ -22,7 +22,7 @@ static seedd_generator *generator;
 static float host[COUNT];
 
 static void create_generator(void) {
-    assert_ok(seedd_generator_create(7, NULL, &generator));
+    assert_ok(seedd_generator_create(7, nullptr, &generator));
 }
 
 static void close_generator(void) {
@@ -68,11 +68,11 @@ Test(device, after_the_first_use_a_draw_is_one_launch_and_nothing_else) {
 
 Test(device, a_draw_runs_on_the_callers_stream_alone) {
     seedd_tensor out = vector_on(0);
-    cudaStream_t stream = NULL;
+    cudaStream_t stream = nullptr;
     cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking);
     assert_ok(draw(&out, (seedd_draw_options){.cuda_stream = stream}));
-    assert_ok(device_copy(host, out.data, sizeof *host, NULL));
-    assert_ok(device_stream_wait(NULL));
+    assert_ok(device_copy(host, out.data, sizeof *host, nullptr));
+    assert_ok(device_stream_wait(nullptr));
     cr_assert_eq(host[0], 0);
     assert_ok(device_copy(host, out.data, sizeof *host, stream));
     assert_ok(device_stream_wait(stream));
@@ -93,7 +93,7 @@ Test(device, the_current_gpu_stays_as_it_was) {
 Test(device, a_context_that_the_caller_made_stays_current) {
     seedd_tensor out = vector_on(2);
     struct standin_context own = {1};
-    void *found = NULL;
+    void *found = nullptr;
     cuCtxSetCurrent(&own);
     assert_ok(draw(&out, plain));
     cuCtxGetCurrent(&found);
@@ -102,14 +102,14 @@ Test(device, a_context_that_the_caller_made_stays_current) {
 }
 
 static void *draw_in_thread(void *out) {
-    return draw(out, plain) == SEEDD_OK ? out : NULL;
+    return draw(out, plain) == SEEDD_OK ? out : nullptr;
 }
 
 Test(device, a_new_thread_creates_no_context_on_gpu_0) {
     seedd_tensor out = vector_on(3);
     pthread_t thread;
-    void *drawn = NULL;
-    cr_assert_eq(pthread_create(&thread, NULL, draw_in_thread, &out), 0);
+    void *drawn = nullptr;
+    cr_assert_eq(pthread_create(&thread, nullptr, draw_in_thread, &out), 0);
     pthread_join(thread, &drawn);
     cr_assert_not_null(drawn);
     cr_assert_not(standin_counts.has_context[0]);
@@ -146,7 +146,7 @@ Test(device, memory_in_the_wrong_place_is_refused) {
 
     seedd_tensor in = good;
     in.data = host;
-    assert_fails(seedd_generator_dropout(generator, &in, &good, 0.5, NULL), SEEDD_ERROR_ARGUMENT,
+    assert_fails(seedd_generator_dropout(generator, &in, &good, 0.5, nullptr), SEEDD_ERROR_ARGUMENT,
                  "in is marked as on GPU 1");
 }
 
@@ -192,11 +192,11 @@ Test(device, cutting_a_draw_into_launches_changes_no_value) {
                                   {.count = 5, .ids = (uint64_t[]){4, 8, 1, 1, 0}}};
     for (int i = 0; i < 8; i++) {
         out = (seedd_tensor){host, .ndim = 3, .shape = {5, 3, i % 2 ? 256 : 199}};
-        seedd_draw_options options = {sizeof options, .rows = i < 6 ? &batches[i / 2] : NULL};
+        seedd_draw_options options = {sizeof options, .rows = i < 6 ? &batches[i / 2] : nullptr};
         struct distribution normal = {.kind = KIND_NORMAL, .std = 1};
         struct draw_request request;
         struct draw_plan plan = {.offset = i};
-        assert_ok(request_create(&request, normal, NULL, &out, &options));
+        assert_ok(request_create(&request, normal, nullptr, &out, &options));
         assert_ok(plan_create(&request, &plan));
         walk_part(&plan, ISA_SCALAR, 0, 1);
         plan.out = on_gpu;

@@ -19,12 +19,13 @@ static seedd_tensor upload(const seedd_tensor *tensor, size_t bytes, int gpu) {
 static seedd_status draw_on_gpu(const struct draw_request *host, const void *context) {
     int gpu = *(const int *)context;
     seedd_tensor out = upload(host->out, bytes_of(&host->out_extent), gpu);
-    seedd_tensor in = {0};
+    seedd_tensor in = {};
     if (host->in)
         in = upload(host->in, bytes_of(&host->in_extent), gpu);
     struct draw_request request;
     struct draw_plan plan;
-    TRY(request_create(&request, host->distribution, host->in ? &in : NULL, &out, &host->options));
+    TRY(request_create(&request, host->distribution, host->in ? &in : nullptr, &out,
+                       &host->options));
     TRY(case_plan(&request, &plan));
     TRY(device_check_memory(&request));
     TRY(device_check_draw(&request));

@@ -5,7 +5,7 @@
 TestSuite(check, .init = daemon_start, .fini = daemon_stop, .timeout = 120);
 
 static json_t *check(int exit_code) {
-    return answer_of(exit_code, "check", "test", NULL);
+    return answer_of(exit_code, "check", "test", nullptr);
 }
 
 Test(check, names_the_rank_and_its_first_draw_that_differs) {
@@ -132,7 +132,7 @@ static void join_as_stage(int rank, void *unused) {
 }
 
 Test(check, a_pipeline_stage_may_draw_for_no_sample) {
-    ranks_run_threads(job_size = 2, join_as_stage, NULL);
+    ranks_run_threads(job_size = 2, join_as_stage, nullptr);
     DRAW(0, .steps = 9, .count = 1, .rows = true);
     seek(1, 8);
     end_job();
@@ -179,8 +179,8 @@ Test(check, marks_that_were_left_out_widen_the_range_but_hide_nothing) {
         DRAW(rank, "noise", odd + 1, .steps = 3000, .count = 1, .unsteady = true);
     }
     json_t *found = check(5);
-    cr_assert_eq(strtoull(json_at(found, "differences.0.step.first"), NULL, 10), odd - 1);
-    cr_assert_eq(strtoull(json_at(found, "differences.0.step.last"), NULL, 10), odd + 1);
+    cr_assert_eq(strtoull(json_at(found, "differences.0.step.first"), nullptr, 10), odd - 1);
+    cr_assert_eq(strtoull(json_at(found, "differences.0.step.last"), nullptr, 10), odd + 1);
     end_job();
 }
 
@@ -240,7 +240,7 @@ Test(check, the_first_differing_step_is_that_of_a_plain_model) {
         }
         json_t *found = check(expected < 0 ? 0 : 5);
         if (expected >= 0)
-            cr_assert_eq(strtol(json_at(found, "differences.0.step.last"), NULL, 10), expected);
+            cr_assert_eq(strtol(json_at(found, "differences.0.step.last"), nullptr, 10), expected);
         end_job();
     }
 }

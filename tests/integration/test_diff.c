@@ -160,8 +160,8 @@ Test(diff, what_was_not_compared_is_not_said_to_agree) {
     seedd_generator *stream;
     assert_ok(seedd_job_stream(jobs[1], "noise", (const char *[]){"dp"}, 1, &stream));
     struct draw_request in_graph = uniform_request();
-    in_graph.options.device_address = &(seedd_address){0};
-    assert_ok(generator_take(stream, &in_graph, &(seedd_address){0}));
+    in_graph.options.device_address = &(seedd_address){};
+    assert_ok(generator_take(stream, &in_graph, &(seedd_address){}));
     seedd_generator_close(stream);
     assert_at(diff(6, "3", "5"), "not_compared.0.kind", "undigested");
     end_job();
@@ -194,7 +194,7 @@ static int64_t run_sql(const char *sql) {
     sqlite3 *database;
     sqlite3_stmt *statement;
     cr_assert_eq(sqlite3_open(path, &database), SQLITE_OK);
-    cr_assert_eq(sqlite3_prepare_v2(database, sql, -1, &statement, NULL), SQLITE_OK);
+    cr_assert_eq(sqlite3_prepare_v2(database, sql, -1, &statement, nullptr), SQLITE_OK);
     int64_t result = -1;
     while (sqlite3_step(statement) == SQLITE_ROW)
         result = sqlite3_column_int64(statement, 0);

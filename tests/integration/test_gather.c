@@ -28,9 +28,9 @@ static void leave(struct member *self) {
 static seedd_status meet(struct member *self, const char *purpose, double timeout) {
     struct exchange_result result;
     seedd_status status =
-        exchange_gather(self->job, &self->group, purpose, (struct exchange_part){0}, -1,
+        exchange_gather(self->job, &self->group, purpose, (struct exchange_part){}, -1,
                         exchange_deadline(self->job, timeout), &result);
-    require((status == SEEDD_OK) == (result.parts != NULL));
+    require((status == SEEDD_OK) == (result.parts != nullptr));
     exchange_release(&result);
     return status;
 }
@@ -74,7 +74,7 @@ static void gather_over_every_subset_of_axes(int rank, void *unused) {
 }
 
 Test(gather, each_group_gets_its_own_ranks_parts_in_order) {
-    ranks_run_threads(12, gather_over_every_subset_of_axes, NULL);
+    ranks_run_threads(12, gather_over_every_subset_of_axes, nullptr);
 }
 
 static void gather_with_descriptor(int rank, void *context) {
@@ -137,7 +137,7 @@ static void call_differently(int rank, void *unused) {
 }
 
 Test(gather, a_rank_in_another_call_fails_all) {
-    ranks_run_threads(3, call_differently, NULL);
+    ranks_run_threads(3, call_differently, nullptr);
 }
 
 static void die_leaving_a_child(int rank, void *finished) {
@@ -176,7 +176,7 @@ static void finish_first(int rank, void *unused) {
 }
 
 Test(gather, a_rank_that_has_left_fails_a_gather_but_is_not_dead) {
-    ranks_run_threads(2, finish_first, NULL);
+    ranks_run_threads(2, finish_first, nullptr);
 }
 
 static void use_inherited_handle(int unused, void *member) {
@@ -201,7 +201,7 @@ static void fork_between_gathers(int rank, void *unused) {
 }
 
 Test(gather, a_forked_child_leaves_the_parents_rank_alone) {
-    ranks_run_processes(2, fork_between_gathers, NULL);
+    ranks_run_processes(2, fork_between_gathers, nullptr);
 }
 
 static void gather_across_restarts(int rank, void *phase) {

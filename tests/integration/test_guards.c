@@ -25,7 +25,7 @@ static void send_header(const struct link *link, uint32_t message_bytes, uint32_
 
 /* Nothing is held but the connection that asks. */
 static void assert_all_is_released(void) {
-    json_t *status = seedctl_await("status", NULL, "connections", "1");
+    json_t *status = seedctl_await("status", nullptr, "connections", "1");
     cr_assert_leq(json_integer_value(json_object_get(status, "descriptors")), 2);
     cr_assert_str_eq(json_at(status, "queued_bytes"), "0");
     cr_assert_str_eq(json_at(status, "jobs"), "0");
@@ -38,13 +38,13 @@ Test(guards, broken_frames_and_requests_get_a_reason) {
     assert_fails(refusal(&link), SEEDD_ERROR_PROTOCOL, "does not speak");
 
     link = connect_silently();
-    assert_ok(link_send(&link, &status_request, NULL, &patient));
+    assert_ok(link_send(&link, &status_request, nullptr, &patient));
     assert_fails(refusal(&link), SEEDD_ERROR_PROTOCOL, "greeting");
 
     Wire__Hello hello = WIRE__HELLO__INIT;
     hello.version = 99;
     link = connect_silently();
-    assert_ok(link_send(&link, &(Wire__Request)REQUEST(HELLO, hello, &hello), NULL, &patient));
+    assert_ok(link_send(&link, &(Wire__Request)REQUEST(HELLO, hello, &hello), nullptr, &patient));
     assert_fails(refusal(&link), SEEDD_ERROR_PROTOCOL, "version 99");
 
     link = connect_and_greet();
@@ -62,11 +62,11 @@ Test(guards, broken_frames_and_requests_get_a_reason) {
 
     link = connect_and_greet();
     Wire__Request request = REQUEST(JOIN, join, &(Wire__Join)WIRE__JOIN__INIT);
-    assert_ok(link_send(&link, &request, NULL, &patient));
+    assert_ok(link_send(&link, &request, nullptr, &patient));
     assert_fails(refusal(&link), SEEDD_ERROR_PROTOCOL, "describes no job");
 
     link = connect_and_greet();
-    assert_ok(link_send(&link, &(Wire__Request)REQUEST(LEAVE, leave, &empty), NULL, &patient));
+    assert_ok(link_send(&link, &(Wire__Request)REQUEST(LEAVE, leave, &empty), nullptr, &patient));
     assert_fails(refusal(&link), SEEDD_ERROR_PROTOCOL, "has not joined");
     assert_all_is_released();
 }
@@ -77,13 +77,13 @@ Test(guards, clients_that_stall_or_flood_without_reading_hold_little_and_delay_n
     send_header(&stalled, 100, 0);
     struct link flooding = connect_and_greet();
     while (poll(&(struct pollfd){.fd = flooding.fd, .events = POLLOUT}, 1, 300) > 0)
-        assert_ok(link_send(&flooding, &status_request, NULL, &patient));
+        assert_ok(link_send(&flooding, &status_request, nullptr, &patient));
 
     seedd_job_close(rank_join(0, 1));
-    cr_assert_lt(json_integer_value(json_object_get(seedctl_json("status", NULL), "queued_bytes")),
-                 1000);
+    cr_assert_lt(
+        json_integer_value(json_object_get(seedctl_json("status", nullptr), "queued_bytes")), 1000);
     /* No reply was lost. */
-    Wire__Reply *reply = NULL;
+    Wire__Reply *reply = nullptr;
     while (!reply) {
         assert_ok(wait_for(&patient, flooding.fd, POLLIN));
         assert_ok(link_poll(&flooding, &reply));
@@ -139,7 +139,7 @@ static void join_as_other_user(int rank, void *unused) {
 
 static void assert_other_users_are_served(void) {
     if (geteuid() == 0)
-        rank_finish(rank_start(0, join_as_other_user, NULL));
+        rank_finish(rank_start(0, join_as_other_user, nullptr));
 }
 
 Test(guards, past_a_limit_a_user_is_refused_until_there_is_room) {
@@ -163,7 +163,7 @@ Test(guards, a_frame_counts_against_its_user_from_its_header_on) {
     daemon_start_with("user_queued_bytes = 100000");
     struct link stalled = connect_and_greet();
     send_header(&stalled, 0, 90000);
-    seedctl_await("status", NULL, "queued_bytes", "90000");
+    seedctl_await("status", nullptr, "queued_bytes", "90000");
     struct link second = connect_and_greet();
     send_header(&second, 0, 20000);
     assert_fails(refusal(&second), SEEDD_ERROR_LIMIT, "user_queued_bytes = 100000");
@@ -175,7 +175,7 @@ Test(guards, a_frame_counts_against_its_user_from_its_header_on) {
 static seedd_status ask(const Wire__Request *request, Wire__Reply__BodyCase expected,
                         Wire__Reply **reply) {
     struct link link = connect_and_greet();
-    seedd_status status = link_call(&link, request, NULL, &patient, expected, reply);
+    seedd_status status = link_call(&link, request, nullptr, &patient, expected, reply);
     link_close(&link);
     return status;
 }
@@ -211,7 +211,7 @@ Test(guards, another_user_can_neither_see_nor_enter_a_job) {
         cr_skip_test("only root can take a second UID");
     daemon_start();
     seedd_job *job = rank_join(0, 1);
-    pid_t waiting = rank_start(1, join_as_second, NULL);
+    pid_t waiting = rank_start(1, join_as_second, nullptr);
     seedctl_await("show", "test", "state", "joining");
     rank_finish(rank_start(0, look_for_others_job, &job->session.joined->joined->run_key));
     seedd_job_close(rank_join(0, 2));
@@ -233,8 +233,8 @@ Test(guards, a_full_backlog_is_waited_for_only_until_the_deadline) {
     connect_silently();
     struct endpoint endpoint;
     int fd;
-    assert_ok(endpoint_choose(NULL, &endpoint));
-    assert_fails(endpoint_connect(&endpoint, &(struct wait){0}, &fd), SEEDD_ERROR_TIMEOUT,
+    assert_ok(endpoint_choose(nullptr, &endpoint));
+    assert_fails(endpoint_connect(&endpoint, &(struct wait){}, &fd), SEEDD_ERROR_TIMEOUT,
                  "in time");
     struct wait brief = {.deadline = wait_now() + 0.1};
     assert_fails(endpoint_connect(&endpoint, &brief, &fd), SEEDD_ERROR_TIMEOUT, "in time");
@@ -250,6 +250,6 @@ static void listen_as_other_user(int fd, void *unused) {
 Test(guards, the_client_refuses_another_users_daemon) {
     if (geteuid() != 0)
         cr_skip_test("only root can take a second UID");
-    rank_finish(rank_start(bind_test_socket(), listen_as_other_user, NULL));
+    rank_finish(rank_start(bind_test_socket(), listen_as_other_user, nullptr));
     assert_fails(try_join(), SEEDD_ERROR_DENIED, "runs as UID 61234");
 }

@@ -26,7 +26,7 @@ static void run_as_other_user(int unused, void *joined) {
     require_fails(endpoint_connect(&admin, &patient, &(int){0}), SEEDD_ERROR_DENIED, "denied");
     seedd_job_options options = rank_options(0, 1);
     options.seed = &(uint64_t){987654321};
-    require_ok(seedd_job_join(&options, &(seedd_job *){NULL}));
+    require_ok(seedd_job_join(&options, &(seedd_job *){nullptr}));
     *(atomic_int *)joined = 1;
     pause();
 }
@@ -43,7 +43,7 @@ Test(isolation, only_the_admin_socket_shows_others_jobs_even_at_their_limit) {
     cr_assert_eq(ADMIN("show", "test").exit_code, 4);
     cr_assert(strstr(ADMIN("--user", "61234", "jobs").output, "987654321"));
     cr_assert(strstr(ADMIN("show", "test", "--user", "61234").output, "987654321"));
-    json_t *users = json_loads(ADMIN("--json", "users").output, 0, NULL);
+    json_t *users = json_loads(ADMIN("--json", "users").output, 0, nullptr);
     cr_assert_str_eq(json_at(users, "0.user"), "root");
     cr_assert_str_eq(json_at(users, "1.uid"), "61234");
     cr_assert_str_eq(json_at(users, "1.jobs"), "2");
@@ -143,7 +143,7 @@ static void hoard_results(int unused, void *nothing) {
 Test(isolation, gather_results_count_until_their_holder_lets_go) {
     need_root();
     daemon_start_with("user_queued_bytes = 1000000");
-    rank_finish(rank_start(0, hoard_results, NULL));
+    rank_finish(rank_start(0, hoard_results, nullptr));
     cr_assert(strstr(ADMIN("--json", "--user", "61234", "status").output, "\"queued_bytes\": 0"));
 }
 
@@ -154,15 +154,15 @@ static void run_with_streams(int count) {
         char name[1001];
         snprintf(name, sizeof name, "%01000d", at);
         seedd_generator *stream;
-        require_ok(seedd_job_stream(job, name, NULL, 0, &stream));
+        require_ok(seedd_job_stream(job, name, nullptr, 0, &stream));
         seedd_generator_close(stream);
     }
     seedd_job_close(job);
-    seedctl_await("status", NULL, "jobs", "0");
+    seedctl_await("status", nullptr, "jobs", "0");
 }
 
 static size_t count_runs(void) {
-    return json_array_size(seedctl_json("jobs", NULL));
+    return json_array_size(seedctl_json("jobs", nullptr));
 }
 
 Test(isolation, history_stays_within_a_users_bytes_also_across_a_restart) {
@@ -189,11 +189,11 @@ static void join_and_close_as_other_user(int rank, void *unused) {
 Test(isolation, running_jobs_that_fill_the_history_refuse_only_their_user) {
     need_root();
     daemon_start_with("history_bytes = 100");
-    seedd_job *jobs[] = {rank_join(0, 1), rank_join(0, 1), NULL};
-    assert_fails(seedd_job_join(NULL, &jobs[2]), SEEDD_ERROR_STORAGE, "history_bytes = 100");
-    rank_finish(rank_start(0, join_and_close_as_other_user, NULL));
+    seedd_job *jobs[] = {rank_join(0, 1), rank_join(0, 1), nullptr};
+    assert_fails(seedd_job_join(nullptr, &jobs[2]), SEEDD_ERROR_STORAGE, "history_bytes = 100");
+    rank_finish(rank_start(0, join_and_close_as_other_user, nullptr));
     seedd_job_close(jobs[0]);
     seedd_job_close(jobs[1]);
-    seedctl_await("status", NULL, "jobs", "0");
+    seedctl_await("status", nullptr, "jobs", "0");
     seedd_job_close(rank_join(0, 1));
 }

@@ -15,7 +15,7 @@ TestSuite(join, .init = daemon_start, .fini = daemon_stop, .timeout = 60);
 static uint64_t draw_word(seedd_generator *generator) {
     uint64_t word;
     seedd_tensor out = {.data = &word, .dtype = SEEDD_I64, .ndim = 1, .shape = {1}};
-    require_ok(seedd_generator_bits(generator, &out, NULL));
+    require_ok(seedd_generator_bits(generator, &out, nullptr));
     return word;
 }
 
@@ -36,7 +36,7 @@ static void draw_on_a_mesh(int rank, void *context) {
     seedd_job_options options = rank_options(rank, 4);
     options.mesh = (seedd_axis[]){{"dp", 2}, {"tp", 2}};
     options.axis_count = 2;
-    options.seed = drawn->seed ? &drawn->seed : NULL;
+    options.seed = drawn->seed ? &drawn->seed : nullptr;
     seedd_job *job;
     require_ok(seedd_job_join(&options, &job));
     int32_t dp, tp;
@@ -45,10 +45,10 @@ static void draw_on_a_mesh(int rank, void *context) {
     require(dp == rank / 2 && tp == rank % 2 && seedd_job_rank(job) == rank);
     drawn->seed = seedd_job_seed(job);
     for (int at = 0; at < 50; at++)
-        drawn->by_default[at] = draw_word(NULL);
+        drawn->by_default[at] = draw_word(nullptr);
     seedd_generator *noise, *init;
     require_ok(seedd_job_stream(job, "noise", (const char *[]){"dp"}, 1, &noise));
-    require_ok(seedd_job_stream(job, "init", NULL, 0, &init));
+    require_ok(seedd_job_stream(job, "init", nullptr, 0, &init));
     seedd_job_close(job);
     drawn->by_replica = draw_word(noise);
     drawn->by_all = draw_word(init);
@@ -70,7 +70,7 @@ Test(join, rank_threads_draw_what_rank_processes_drew_from_the_same_seed) {
     ranks_run_threads(4, draw_on_a_mesh, threads);
     cr_assert_arr_eq(threads, processes, sizeof threads);
 
-    struct drawn afresh[4] = {0};
+    struct drawn afresh[4] = {};
     ranks_run_threads(4, draw_on_a_mesh, afresh);
     cr_assert_neq(afresh[0].seed, processes[0].seed);
 }
@@ -90,7 +90,7 @@ static void disagree(int rank, void *context) {
     seedd_job_options options =
         rank_options(rank, culprit && it->world_size ? it->world_size : it->ranks);
     options.seed = &(uint64_t){culprit && it->seed ? it->seed : 42};
-    options.mesh = culprit ? it->mesh : NULL;
+    options.mesh = culprit ? it->mesh : nullptr;
     options.axis_count = options.mesh ? 2 : 0;
     require_fails(try_join(options), SEEDD_ERROR_MISMATCH, it->words);
     snprintf(it->heard[rank], sizeof it->heard[rank], "%s", seedd_error_message());
@@ -118,7 +118,7 @@ static void wait_in_vain(int rank, void *unused) {
 }
 
 Test(join, the_earliest_deadline_names_the_missing_ranks_to_all) {
-    pid_t patient = rank_start(0, wait_in_vain, NULL);
+    pid_t patient = rank_start(0, wait_in_vain, nullptr);
     json_t *shown = seedctl_await("show", "test", "state", "joining");
     cr_assert_str_eq(json_at(shown, "not_joined.text"), "ranks 1-7");
     seedd_job_options options = rank_options(2, 8);
@@ -148,7 +148,7 @@ Test(join, bad_options_are_refused_and_leave_no_trace) {
     assert_refused(MESH(2, {"a", 4}, {"b", (1 << 30) + 1}), SEEDD_ERROR_ARGUMENT, "4294967300");
     assert_refused(MESH(2, {"dp", -2}, {"tp", -2}), SEEDD_ERROR_ARGUMENT, "size -2");
     assert_refused(MESH(2, {"dp", 2}, {"dp", 2}), SEEDD_ERROR_ARGUMENT, "twice");
-    assert_refused(MESH(1, {NULL, 4}), SEEDD_ERROR_ARGUMENT, "axis name is NULL");
+    assert_refused(MESH(1, {nullptr, 4}), SEEDD_ERROR_ARGUMENT, "axis name is NULL");
     assert_refused(MESH(9, {"dp", 4}), SEEDD_ERROR_ARGUMENT, "1 to 8 axes");
     assert_refused(options.axis_count = 1, SEEDD_ERROR_ARGUMENT, "mesh is NULL");
     assert_refused(options.name = "", SEEDD_ERROR_ARGUMENT, "empty");
@@ -181,7 +181,7 @@ Test(join, a_taken_rank_is_refused_and_a_dead_one_is_replaced_only_on_request) {
     assert_fails(try_join(rank_options(0, 2)), SEEDD_ERROR_ARGUMENT, "`replace`");
     options.seed = &(uint64_t){seedd_job_seed(survivor) + 1};
     assert_fails(try_join(options), SEEDD_ERROR_MISMATCH, "seed");
-    options.seed = NULL;
+    options.seed = nullptr;
     seedd_job *successor;
     assert_ok(seedd_job_join(&options, &successor));
     cr_assert_eq(seedd_job_seed(successor), seedd_job_seed(survivor));
@@ -200,8 +200,8 @@ static void join_repeatedly(int rank, void *unused) {
 }
 
 Test(join, ranks_may_begin_the_next_run_while_others_finish_the_last) {
-    ranks_run_threads(4, join_repeatedly, NULL);
-    cr_assert_eq(json_array_size(seedctl_json("jobs", NULL)), 20);
+    ranks_run_threads(4, join_repeatedly, nullptr);
+    cr_assert_eq(json_array_size(seedctl_json("jobs", nullptr)), 20);
 }
 
 Test(join, lone_ranks_with_one_name_are_separate_runs) {
@@ -221,7 +221,7 @@ Test(join, an_interrupted_rank_frees_its_place) {
     options.interrupted = say_yes;
     options.interrupted_context = &(int){0};
     assert_fails(try_join(options), SEEDD_ERROR_INTERRUPTED, "interrupted");
-    struct drawn drawn[4] = {0};
+    struct drawn drawn[4] = {};
     ranks_run_threads(4, draw_on_a_mesh, drawn);
 }
 
@@ -256,7 +256,7 @@ Test(join, it_survives_a_restart_of_the_daemon) {
 Test(join, draws_go_on_without_the_daemon_and_the_rank_returns_at_its_next_seek) {
     seedd_job *job = rank_join(0, 1);
     seedd_generator *stream, *reference;
-    assert_ok(seedd_job_stream(job, "data", NULL, 0, &stream));
+    assert_ok(seedd_job_stream(job, "data", nullptr, 0, &stream));
     assert_ok(seedd_generator_create(seedd_job_seed(job), "data", &reference));
     uint64_t step = 0;
     for (int phase = 0; phase < 4; phase++) {

@@ -30,8 +30,8 @@ Test(launchers, each_gives_rank_world_size_local_size_and_name) {
         int rank, world_size, local_size;
         const char *name;
     } cases[] = {
-        {"", 0, 1, 1, NULL},
-        {"RANK=5 WORLD_SIZE=8 LOCAL_WORLD_SIZE=4 TORCHELASTIC_RUN_ID=none", 5, 8, 4, NULL},
+        {"", 0, 1, 1, nullptr},
+        {"RANK=5 WORLD_SIZE=8 LOCAL_WORLD_SIZE=4 TORCHELASTIC_RUN_ID=none", 5, 8, 4, nullptr},
         {"RANK=1 WORLD_SIZE=2 TORCHELASTIC_RUN_ID=id SLURM_JOB_NAME=s", 1, 2, 2, "id"},
         {"OMPI_COMM_WORLD_RANK=2 OMPI_COMM_WORLD_SIZE=6 OMPI_COMM_WORLD_LOCAL_SIZE=3 SEEDD_JOB=j",
          2, 6, 3, "j"},
@@ -65,7 +65,7 @@ Test(launchers, a_bad_variable_is_named) {
     for (size_t at = 0; at < sizeof cases / sizeof *cases; at++) {
         set_environment(cases[at][0]);
         seedd_job *job;
-        assert_fails(seedd_job_join(NULL, &job), SEEDD_ERROR_ARGUMENT, cases[at][1]);
+        assert_fails(seedd_job_join(nullptr, &job), SEEDD_ERROR_ARGUMENT, cases[at][1]);
     }
 }
 
@@ -85,7 +85,7 @@ static void join_one_of_two_launches(int process, void *context) {
              rank, rank, rank, launches->variable, process / 2);
     set_environment(environment);
     seedd_job *job;
-    require_ok(seedd_job_join(NULL, &job));
+    require_ok(seedd_job_join(nullptr, &job));
     launches->seeds[process] = seedd_job_seed(job);
     launches->joined++;
     ranks_await(&launches->joined, 4);
@@ -109,7 +109,7 @@ static seedd_status gather_over(seedd_job *job, const char *axis) {
     struct group group;
     struct exchange_result result;
     require_ok(group_create(job, &axis, 1, &group));
-    seedd_status status = exchange_gather(job, &group, "broadcast", (struct exchange_part){0}, -1,
+    seedd_status status = exchange_gather(job, &group, "broadcast", (struct exchange_part){}, -1,
                                           exchange_deadline(job, 0), &result);
     exchange_release(&result);
     group_release(&group);
@@ -136,7 +136,7 @@ static void join_on_node(int local_rank, void *context) {
         require_fails(seedd_job_join(&options, &job), SEEDD_ERROR_UNSUPPORTED, "explicit seed");
     options.seed = &(uint64_t){7};
     require_ok(seedd_job_join(&options, &job));
-    require_ok(seedd_generator_get_address(NULL, &node->addresses[rank]));
+    require_ok(seedd_generator_get_address(nullptr, &node->addresses[rank]));
     require_ok(gather_over(job, "tp"));
     if (node->local_size < 4)
         require_fails(gather_over(job, "dp"), SEEDD_ERROR_UNSUPPORTED, "other nodes");

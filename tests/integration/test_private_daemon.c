@@ -41,12 +41,12 @@ static void prepare(void) {
 TestSuite(private_daemon, .init = prepare, .fini = daemon_stop, .timeout = 60);
 
 static void make_folder(const char *mode) {
-    cr_assert_eq(program_run((const char *[]){"mkdir", "-p", "-m", mode, folder, NULL}).exit_code,
-                 0);
+    cr_assert_eq(
+        program_run((const char *[]){"mkdir", "-p", "-m", mode, folder, nullptr}).exit_code, 0);
 }
 
 static pid_t adopt_daemon(void) {
-    json_t *status = seedctl_await("status", NULL, "version", SEEDD_VERSION);
+    json_t *status = seedctl_await("status", nullptr, "version", SEEDD_VERSION);
     return test_daemon.pid = (pid_t)json_integer_value(json_object_get(status, "pid"));
 }
 
@@ -59,7 +59,7 @@ Test(private_daemon, sixty_four_ranks_at_once_get_exactly_one) {
     adopt_daemon();
     cr_assert_str_eq(json_at(seedctl_json("show", "test"), "ranks.63.state"), "left");
     daemon_end(SIGTERM);
-    cr_assert_eq(wait(NULL), -1, "another daemon was started");
+    cr_assert_eq(wait(nullptr), -1, "another daemon was started");
 }
 
 Test(private_daemon, it_exits_when_idle_and_the_next_one_has_its_history) {
@@ -68,7 +68,7 @@ Test(private_daemon, it_exits_when_idle_and_the_next_one_has_its_history) {
     seedd_job *job = rank_join(0, 1);
     pid_t daemon = adopt_daemon();
     usleep(1300000);
-    cr_assert_eq(waitpid(daemon, NULL, WNOHANG), 0, "it left a running job");
+    cr_assert_eq(waitpid(daemon, nullptr, WNOHANG), 0, "it left a running job");
     seedd_job_close(job);
     rank_finish(daemon);
     test_daemon.pid = 0;
@@ -79,7 +79,7 @@ Test(private_daemon, it_exits_when_idle_and_the_next_one_has_its_history) {
     cr_assert_str_eq(json_at(seedctl_json("show", "test"), "state"), "ended");
     adopt_daemon();
     daemon_end(SIGTERM);
-    cr_assert_eq(program_run((const char *[]){SEEDD_PROGRAM, "--private", NULL}).exit_code, 0);
+    cr_assert_eq(program_run((const char *[]){SEEDD_PROGRAM, "--private", nullptr}).exit_code, 0);
     adopt_daemon();
 }
 
@@ -87,9 +87,9 @@ Test(private_daemon, a_killed_one_is_started_again_by_a_seek_or_a_join) {
     seedd_job *job = rank_join(0, 1);
     adopt_daemon();
     daemon_end(SIGKILL);
-    assert_ok(seedd_generator_seek(NULL, 1));
+    assert_ok(seedd_generator_seek(nullptr, 1));
     adopt_daemon();
-    assert_ok(seedd_generator_seek(NULL, 2));
+    assert_ok(seedd_generator_seek(nullptr, 2));
     seedctl_await("show", "test", "ranks.0.step", "2");
     daemon_end(SIGKILL);
     seedd_job_close(job);
@@ -102,25 +102,25 @@ Test(private_daemon, none_starts_without_a_history_or_because_a_named_daemon_is_
     cr_assert_eq(SEEDCTL("jobs").exit_code, 3);
     setenv("SEEDD_SOCKET", test_daemon.socket, 1);
     seedd_job *job;
-    assert_fails(seedd_job_join(NULL, &job), SEEDD_ERROR_DAEMON, test_daemon.socket);
+    assert_fails(seedd_job_join(nullptr, &job), SEEDD_ERROR_DAEMON, test_daemon.socket);
     cr_assert_neq(access(folder, F_OK), 0);
 }
 
 Test(private_daemon, a_folder_that_another_user_could_have_planted_is_refused) {
     seedd_job *job;
     make_folder("777");
-    assert_fails(seedd_job_join(NULL, &job), SEEDD_ERROR_DENIED, "only you own");
+    assert_fails(seedd_job_join(nullptr, &job), SEEDD_ERROR_DENIED, "only you own");
     if (chmod(folder, 0755) == 0 && chown(folder, geteuid() + 1, -1) == 0)
-        assert_fails(seedd_job_join(NULL, &job), SEEDD_ERROR_DENIED, "only you own");
+        assert_fails(seedd_job_join(nullptr, &job), SEEDD_ERROR_DENIED, "only you own");
     cr_assert(rmdir(folder) == 0 && symlink(test_daemon.folder, folder) == 0);
-    assert_fails(seedd_job_join(NULL, &job), SEEDD_ERROR_DENIED, "only you own");
+    assert_fails(seedd_job_join(nullptr, &job), SEEDD_ERROR_DENIED, "only you own");
 }
 
 Test(private_daemon, the_reason_why_it_cannot_start_reaches_the_caller) {
     make_folder("700");
     write_file(in_folder("seedd.db"), "This is some other file, and long enough to have a header.");
     seedd_job *job;
-    assert_fails(seedd_job_join(NULL, &job), SEEDD_ERROR_DAEMON, "not a database");
+    assert_fails(seedd_job_join(nullptr, &job), SEEDD_ERROR_DAEMON, "not a database");
 }
 
 static void join_through_library(int unused, void *path) {
@@ -130,7 +130,7 @@ static void join_through_library(int unused, void *path) {
     seedd_status (*join)(const seedd_job_options *, seedd_job **) =
         dlsym(library, "seedd_job_join");
     seedd_job *job;
-    require(join != seedd_job_join && join(NULL, &job) == SEEDD_OK);
+    require(join != seedd_job_join && join(nullptr, &job) == SEEDD_OK);
 }
 
 Test(private_daemon, it_is_found_in_a_wheel_and_in_a_moved_prefix) {
@@ -143,8 +143,8 @@ Test(private_daemon, it_is_found_in_a_wheel_and_in_a_moved_prefix) {
               realpath(built.dli_fname, library));
     cr_assert_eq(chdir(test_daemon.folder), 0);
     for (int at = 0; at < 2; at++) {
-        program_run((const char *[]){"install", "-D", library, layouts[at][0], NULL});
-        program_run((const char *[]){"install", "-D", SEEDD_PROGRAM, layouts[at][1], NULL});
+        program_run((const char *[]){"install", "-D", library, layouts[at][0], nullptr});
+        program_run((const char *[]){"install", "-D", SEEDD_PROGRAM, layouts[at][1], nullptr});
         rank_finish(rank_start(0, join_through_library, (void *)layouts[at][0]));
         char link[64], running[PATH_MAX];
         snprintf(link, sizeof link, "/proc/%d/exe", adopt_daemon());

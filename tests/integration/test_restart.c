@@ -79,12 +79,12 @@ static void become_daemon(int unused, void *nothing) {
     setenv("LISTEN_FDNAMES", names.bytes, 1);
     setenv("LISTEN_FDS", count.bytes, 1);
     setenv("LISTEN_PID", pid.bytes, 1);
-    execl(SEEDD_PROGRAM, "seedd", "--state-dir", test_daemon.state, NULL);
+    execl(SEEDD_PROGRAM, "seedd", "--state-dir", test_daemon.state, nullptr);
     abort();
 }
 
 static void start_service(void) {
-    test_daemon.pid = rank_start(0, become_daemon, NULL);
+    test_daemon.pid = rank_start(0, become_daemon, nullptr);
     manage_until("READY=1");
 }
 
@@ -105,7 +105,7 @@ TestSuite(restart, .init = start_manager, .fini = daemon_stop, .timeout = 60);
 static void draw_once(seedd_job *job) {
     float value;
     seedd_tensor out = {.data = &value, .dtype = SEEDD_F32};
-    require_ok(seedd_generator_uniform(seedd_job_generator(job), &out, 0, 1, NULL));
+    require_ok(seedd_generator_uniform(seedd_job_generator(job), &out, 0, 1, nullptr));
 }
 
 static void draw_and_hang(int rank, void *drawn) {
@@ -161,10 +161,10 @@ Test(restart, a_rank_takes_its_place_back_at_its_next_step) {
     assert_ok(seedd_generator_seek(seedd_job_generator(job), 1));
     manage_until("FDSTORE=1");
     cr_assert_eq(manager.count, 2);
-    assert_ok(seedd_job_verify(job, NULL, 0, NULL));
+    assert_ok(seedd_job_verify(job, nullptr, 0, nullptr));
     seedd_job_close(job);
     manage_until("FDSTOREREMOVE=1");
     cr_assert_eq(manager.count, 1);
     cr_assert_str_eq(json_at(seedctl_json("show", "test"), "state"), "ended");
-    cr_assert_str_eq(json_at(seedctl_json("status", NULL), "jobs"), "0");
+    cr_assert_str_eq(json_at(seedctl_json("status", nullptr), "jobs"), "0");
 }

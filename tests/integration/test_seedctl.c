@@ -16,9 +16,9 @@ static void draw_normal(seedd_job *job, const char *name, uint64_t step) {
     float values[6];
     seedd_tensor out = {.data = values, .dtype = SEEDD_F32, .ndim = 2, .shape = {2, 3}};
     seedd_generator *stream;
-    require_ok(seedd_job_stream(job, name, NULL, 0, &stream));
+    require_ok(seedd_job_stream(job, name, nullptr, 0, &stream));
     require_ok(seedd_generator_seek(stream, step));
-    require_ok(seedd_generator_normal(stream, &out, 0, 1, NULL));
+    require_ok(seedd_generator_normal(stream, &out, 0, 1, nullptr));
     seedd_generator_close(stream);
 }
 
@@ -31,13 +31,13 @@ static void hang(int rank, void *unused) {
     struct exchange_result result;
     require_ok(group_create(job, (const char *[]){"dp"}, 1, &group));
     if (rank == 0)
-        exchange_gather(job, &group, "broadcast", (struct exchange_part){0}, -1,
+        exchange_gather(job, &group, "broadcast", (struct exchange_part){}, -1,
                         exchange_deadline(job, 0), &result);
     pause();
 }
 
 static void assert_draws_are_shown(json_t *shown, pid_t second) {
-    cr_assert_eq(strtol(json_at(shown, "ranks.1.pid"), NULL, 10), second);
+    cr_assert_eq(strtol(json_at(shown, "ranks.1.pid"), nullptr, 10), second);
     cr_assert_str_eq(json_at(shown, "ranks.1.device"), "cpu");
     cr_assert_str_eq(json_at(shown, "ranks.0.step"), "5");
     cr_assert_str_eq(json_at(shown, "ranks.1.step"), "6");
@@ -49,7 +49,7 @@ static void assert_draws_are_shown(json_t *shown, pid_t second) {
 }
 
 Test(seedctl, show_explains_a_job_while_it_hangs_and_after_it_is_killed) {
-    pid_t ranks[] = {rank_start(0, hang, NULL), rank_start(1, hang, NULL)};
+    pid_t ranks[] = {rank_start(0, hang, nullptr), rank_start(1, hang, nullptr)};
     seedctl_await("show", "test", "ranks.1.draws", "1");
     json_t *shown = seedctl_await("show", "test", "ranks.0.waiting_in", "broadcast");
     cr_assert_str_eq(json_at(shown, "waits.0.waits_for.ranks"), "[1]");
@@ -79,12 +79,12 @@ static void open_many_streams(int rank, void *unused) {
 }
 
 Test(seedctl, show_has_every_rank_of_a_job_too_large_for_one_reply) {
-    ranks_run_threads(8, open_many_streams, NULL);
+    ranks_run_threads(8, open_many_streams, nullptr);
     json_t *ranks = json_object_get(seedctl_await("show", "test", "state", "ended"), "ranks");
     cr_assert_eq(json_array_size(ranks), 8);
     for (size_t at = 0; at < 8; at++) {
         json_t *rank = json_array_get(ranks, at);
-        cr_assert_eq(strtoul(json_at(rank, "rank"), NULL, 10), at);
+        cr_assert_eq(strtoul(json_at(rank, "rank"), nullptr, 10), at);
         cr_assert_str_eq(json_at(rank, "stream_count"), "601");
         cr_assert_str_eq(json_at(rank, "last_draw.stream"), "layer.600");
         cr_assert_eq(json_array_size(json_object_get(rank, "streams")), LIMIT_REPORTED_STREAMS);

@@ -23,7 +23,7 @@ TestSuite(service, .init = enter_folder, .fini = daemon_stop, .timeout = 60);
 #define assert_refuses_to_start(words, ...)                                                        \
     do {                                                                                           \
         struct program_result result = program_run((const char *[]){                               \
-            SEEDD_PROGRAM, "--socket", "socket", "--state-dir", "state", __VA_ARGS__, NULL});      \
+            SEEDD_PROGRAM, "--socket", "socket", "--state-dir", "state", __VA_ARGS__, nullptr});   \
         cr_assert(result.exit_code == 1 && strstr(result.output, words), "%s", result.output);     \
     } while (0)
 
@@ -47,15 +47,15 @@ Test(service, it_takes_no_socket_or_database_that_is_in_use_and_cleans_up_its_ow
 static void edit_database(const char *sql) {
     sqlite3 *database;
     sqlite3_open("state/seedd.db", &database);
-    cr_assert_eq(sqlite3_exec(database, sql, NULL, NULL, NULL), SQLITE_OK);
+    cr_assert_eq(sqlite3_exec(database, sql, nullptr, nullptr, nullptr), SQLITE_OK);
     sqlite3_close(database);
 }
 
 static void assert_database_is_refused_untouched(const char *words) {
-    program_run((const char *[]){"cp", "state/seedd.db", "before", NULL});
+    program_run((const char *[]){"cp", "state/seedd.db", "before", nullptr});
     assert_refuses_to_start(words, "--node", "n");
-    cr_assert_eq(program_run((const char *[]){"cmp", "state/seedd.db", "before", NULL}).exit_code,
-                 0);
+    cr_assert_eq(
+        program_run((const char *[]){"cmp", "state/seedd.db", "before", nullptr}).exit_code, 0);
 }
 
 Test(service, a_newer_foreign_or_damaged_database_is_refused_and_left_as_it_is) {
@@ -75,13 +75,13 @@ Test(service, a_newer_foreign_or_damaged_database_is_refused_and_left_as_it_is) 
 Test(service, a_seed_that_cannot_be_written_is_not_acknowledged_and_it_recovers) {
     daemon_start();
     struct rlimit before;
-    prlimit(test_daemon.pid, RLIMIT_FSIZE, NULL, &before);
-    prlimit(test_daemon.pid, RLIMIT_FSIZE, &(struct rlimit){0, before.rlim_max}, NULL);
+    prlimit(test_daemon.pid, RLIMIT_FSIZE, nullptr, &before);
+    prlimit(test_daemon.pid, RLIMIT_FSIZE, &(struct rlimit){0, before.rlim_max}, nullptr);
     seedd_job *job;
-    assert_fails(seedd_job_join(NULL, &job), SEEDD_ERROR_STORAGE, "database failed");
-    prlimit(test_daemon.pid, RLIMIT_FSIZE, &before, NULL);
+    assert_fails(seedd_job_join(nullptr, &job), SEEDD_ERROR_STORAGE, "database failed");
+    prlimit(test_daemon.pid, RLIMIT_FSIZE, &before, nullptr);
     seedd_job_close(rank_join(0, 1));
-    cr_assert_eq(json_array_size(seedctl_json("jobs", NULL)), 1);
+    cr_assert_eq(json_array_size(seedctl_json("jobs", nullptr)), 1);
 }
 
 Test(service, history_keeps_the_newest_runs_and_those_that_are_running) {
@@ -89,7 +89,7 @@ Test(service, history_keeps_the_newest_runs_and_those_that_are_running) {
     seedd_job *oldest = rank_join(0, 1);
     for (int run = 2; run <= 9; run++)
         seedd_job_close(rank_join(0, 1));
-    json_t *runs = seedctl_json("jobs", NULL);
+    json_t *runs = seedctl_json("jobs", nullptr);
     cr_assert_eq(json_array_size(runs), 4);
     cr_assert_str_eq(json_at(runs, "2.run"), "7");
     cr_assert_str_eq(json_at(runs, "3.state"), "running");
@@ -104,7 +104,7 @@ Test(service, a_configuration_may_have_a_bom_crlf_and_stray_spaces) {
         "\xef\xbb\xbf# limits\r\nhistory_runs=5 # few\r\n\r\n \t user_jobs =  1 \r\n");
     seedd_job *first = rank_join(0, 1);
     seedd_job *second;
-    assert_fails(seedd_job_join(NULL, &second), SEEDD_ERROR_LIMIT, "user_jobs = 1");
+    assert_fails(seedd_job_join(nullptr, &second), SEEDD_ERROR_LIMIT, "user_jobs = 1");
     seedd_job_close(first);
 }
 
@@ -132,7 +132,7 @@ static void start_as_systemd_does(int listener, void *unused) {
     setenv("LISTEN_FDS", "1", 1);
     setenv("WATCHDOG_USEC", "50000", 1);
     dup2(listener, 3);
-    execl(SEEDD_PROGRAM, "seedd", "--socket", "unused", "--state-dir", "state", NULL);
+    execl(SEEDD_PROGRAM, "seedd", "--socket", "unused", "--state-dir", "state", nullptr);
     abort();
 }
 
@@ -143,7 +143,7 @@ Test(service, it_serves_systemds_socket_and_reports_readiness_and_health) {
     cr_assert(bind(listener, (struct sockaddr *)&address, sizeof address) == 0 &&
               listen(listener, 8) == 0);
     int notifications = daemon_open_notifications();
-    test_daemon.pid = rank_start(listener, start_as_systemd_does, NULL);
+    test_daemon.pid = rank_start(listener, start_as_systemd_does, nullptr);
     daemon_await_notification(notifications, "READY=1");
     daemon_await_notification(notifications, "WATCHDOG=1");
     daemon_await_notification(notifications, "WATCHDOG=1");
@@ -157,9 +157,9 @@ Test(service, it_serves_systemds_socket_and_reports_readiness_and_health) {
 static long count_sleeps(void) {
     char path[64];
     snprintf(path, sizeof path, "/proc/%d/status", test_daemon.pid);
-    const char *status = program_run((const char *[]){"cat", path, NULL}).output;
+    const char *status = program_run((const char *[]){"cat", path, nullptr}).output;
     const char *field = "\nvoluntary_ctxt_switches:";
-    return strstr(status, "(sleeping)") ? strtol(strstr(status, field) + strlen(field), NULL, 10)
+    return strstr(status, "(sleeping)") ? strtol(strstr(status, field) + strlen(field), nullptr, 10)
                                         : 0;
 }
 

@@ -17,7 +17,7 @@ void nodes_start(void) {
     for (int node = 0; node < NODES; node++) {
         daemon_start();
         nodes[node] = test_daemon;
-        test_daemon = (struct test_daemon){0};
+        test_daemon = (struct test_daemon){};
     }
 }
 
@@ -132,7 +132,7 @@ void *nodes_run(const char *placement, void (*body)(struct member *member)) {
 }
 
 seedd_job *member_join(struct member *member) {
-    seedd_job *job = NULL;
+    seedd_job *job = nullptr;
     require_ok(seedd_job_join(&member->options, &job));
     return job;
 }

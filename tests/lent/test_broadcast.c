@@ -13,7 +13,7 @@ static const seedd_tensor LARGE = {.ndim = 2, .shape = {2500, 1001}};
 static void assorted(struct member *member) {
     seedd_job *job = member_join(member);
     REQUIRE_CUDA(cudaSetDevice(member->rank));
-    check_assorted_tensors(job, member->rank, NULL);
+    check_assorted_tensors(job, member->rank, nullptr);
     seedd_job_close(job);
 }
 
@@ -46,7 +46,7 @@ static seedd_status send_one(seedd_job *job, seedd_tensor shape, int source,
 
 static void large(struct member *member) {
     seedd_job *job = member_join(member);
-    require_ok(send_one(job, LARGE, 0, NULL));
+    require_ok(send_one(job, LARGE, 0, nullptr));
     require(member->largest_operation == LENT_LOAD_BYTES);
     seedd_job_close(job);
 }
@@ -63,7 +63,7 @@ static void stages(struct member *member) {
     atomic_int *finished = member->shared;
     ranks_await(finished, 3 * stage);
     for (int round = 0; round <= stage; round++)
-        require_ok(send_one(job, SMALL, stage, NULL));
+        require_ok(send_one(job, SMALL, stage, nullptr));
     ++*finished;
     int operations = member->operations;
     require_ok(send_one(job, SMALL, member->rank - stage,
@@ -79,18 +79,20 @@ Test(lent_broadcast, stages_call_apart_and_groups_within_a_node_use_the_daemon) 
 static void differ(struct member *member) {
     seedd_job *job = member_join(member);
     bool odd = member->rank == 2;
-    require_fails(send_one(job, odd ? (seedd_tensor){.ndim = 2, .shape = {4, 3}} : SMALL, 0, NULL),
-                  SEEDD_ERROR_MISMATCH, "\"w\" has shape [4, 3] on rank 2 but [3, 4] on rank 0");
+    require_fails(
+        send_one(job, odd ? (seedd_tensor){.ndim = 2, .shape = {4, 3}} : SMALL, 0, nullptr),
+        SEEDD_ERROR_MISMATCH, "\"w\" has shape [4, 3] on rank 2 but [3, 4] on rank 0");
     require_fails(send_one(job, SMALL, 0, OPTIONS(.timeout = odd ? -1 : 0)), SEEDD_ERROR_ARGUMENT,
                   "rank 2: the timeout is -1");
-    require_fails(odd ? seedd_job_verify(job, NULL, 0, NULL) : send_one(job, SMALL, 0, NULL),
+    require_fails(odd ? seedd_job_verify(job, nullptr, 0, nullptr)
+                      : send_one(job, SMALL, 0, nullptr),
                   SEEDD_ERROR_MISMATCH, "rank 2 is in verify, but rank 0 is in broadcast");
     struct sample sample;
     seedd_named_tensor tensor = sample_create(&sample, "w", SMALL, 0, odd, ON_HOST);
-    require_fails(seedd_job_verify(job, &tensor, 1, NULL), SEEDD_ERROR_MISMATCH,
+    require_fails(seedd_job_verify(job, &tensor, 1, nullptr), SEEDD_ERROR_MISMATCH,
                   "tensor \"w\" on rank 2 differs from that on rank 0");
     sample_free(&sample);
-    require_ok(send_one(job, SMALL, 0, NULL));
+    require_ok(send_one(job, SMALL, 0, nullptr));
     seedd_job_close(job);
 }
 
@@ -104,11 +106,11 @@ static void lose_the_source(struct member *member) {
     member->broadcasts_before_failure = source ? 1 : -1;
     seedd_status status = source ? SEEDD_ERROR_SYSTEM : SEEDD_ERROR_PEER_LOST;
     const char *cause = source ? "during broadcast: the cable\\x0ais cut" : "no word from rank 0";
-    require_fails(send_one(job, LARGE, 0, NULL), status, cause);
+    require_fails(send_one(job, LARGE, 0, nullptr), status, cause);
     require(strstr(seedd_error_message(), "may be partly overwritten"));
     member_hang_up(member);
     int operations = member->operations;
-    require_fails(seedd_job_verify(job, NULL, 0, NULL), status, "must join again");
+    require_fails(seedd_job_verify(job, nullptr, 0, nullptr), status, "must join again");
     require(member->operations == operations);
     require_ok(seedd_generator_seek(seedd_job_generator(job), 1));
     seedd_job_close(job);
@@ -127,7 +129,7 @@ static void fail_in_a_team(struct member *member) {
     tensor.global_shape = (int64_t[]){5};
     tensor.origin = (int64_t[]){0};
     member->broadcasts_before_failure = 0;
-    require_fails(seedd_job_broadcast(job, &tensor, 1, NULL), SEEDD_ERROR_SYSTEM,
+    require_fails(seedd_job_broadcast(job, &tensor, 1, nullptr), SEEDD_ERROR_SYSTEM,
                   "the lent broadcast of ranks 0, 1 failed on rank ");
     sample_free(&sample);
     seedd_job_close(job);

@@ -32,7 +32,7 @@ Test(lent_join, every_node_records_the_one_drawn_seed) {
 }
 
 static void one_gives_a_seed(struct member *member) {
-    member->options.seed = member->rank == 2 ? &(uint64_t){77} : NULL;
+    member->options.seed = member->rank == 2 ? &(uint64_t){77} : nullptr;
     record_seed(member);
 }
 
@@ -43,7 +43,7 @@ Test(lent_join, a_seed_given_on_one_node_is_the_seed_of_all) {
 
 static void expect_refusal(struct member *member, seedd_job_options odd, seedd_status status,
                            const char *words) {
-    seedd_job *job = NULL;
+    seedd_job *job = nullptr;
     require_fails(seedd_job_join(member->rank == 2 ? &odd : &member->options, &job), status, words);
 }
 
@@ -80,7 +80,7 @@ static void miss_a_daemon(struct member *member) {
 }
 
 static void meet_a_full_daemon(struct member *member) {
-    seedd_job *other = NULL;
+    seedd_job *other = nullptr;
     seedd_job_options alone = rank_options(0, 1);
     alone.socket = member->options.socket;
     if (member->rank == 2)
@@ -99,7 +99,7 @@ Test(lent_join, one_nodes_daemon_fails_all_ranks) {
 }
 
 static void stay_away(struct member *member) {
-    seedd_job *job = NULL;
+    seedd_job *job = nullptr;
     member->options.timeout = 0.3;
     if (member->rank != 0)
         require_fails(seedd_job_join(&member->options, &job), SEEDD_ERROR_TIMEOUT,
@@ -111,7 +111,7 @@ Test(lent_join, a_missing_rank_ends_the_wait_at_the_deadline) {
 }
 
 static void lend_badly(struct member *member) {
-    seedd_job *job = NULL;
+    seedd_job *job = nullptr;
     member->options.replace = true;
     require_fails(seedd_job_join(&member->options, &job), SEEDD_ERROR_UNSUPPORTED, "replaced");
     member->options.replace = false;
@@ -119,7 +119,7 @@ static void lend_badly(struct member *member) {
     require_fails(seedd_job_join(&member->options, &job), SEEDD_ERROR_ARGUMENT, "rank 1 of 1");
     member->collectives.rank = 0;
     seedd_job_close(member_join(member));
-    member->collectives.broadcast = NULL;
+    member->collectives.broadcast = nullptr;
     require_fails(seedd_job_join(&member->options, &job), SEEDD_ERROR_ARGUMENT, "need both");
 }
 
@@ -155,7 +155,7 @@ static void check_gather(seedd_job *job, const struct group *group, const size_t
 
 static void gather_parts(struct member *member) {
     static const size_t cases[][MOST_RANKS] = {
-        {0},
+        {},
         {0, 1, 31, 32, 32, 7},
         {33, 0, 33, 33, 1000, 5},
         {900000, 900001, 900002, 3, 900003, 900003},

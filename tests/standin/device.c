@@ -10,8 +10,8 @@ struct standin_faults standin_faults;
 struct standin_counts standin_counts;
 
 static pthread_mutex_t lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
-static _Thread_local int current_device;
-static _Thread_local struct standin_context *current_context;
+static thread_local int current_device;
+static thread_local struct standin_context *current_context;
 static struct standin_context primary_contexts[STANDIN_DEVICES] = {{0}, {1}, {2}, {3}};
 
 /* For tests that start a whole program. */
@@ -61,7 +61,7 @@ cudaError_t cudaSetDevice(int device) {
     if (device < 0 || device >= STANDIN_DEVICES)
         return cudaErrorInvalidDevice;
     current_device = device;
-    current_context = NULL;
+    current_context = nullptr;
     device_in_use();
     return cudaSuccess;
 }

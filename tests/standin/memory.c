@@ -37,7 +37,7 @@ int memory_owner(const void *pointer) {
 
 bool memory_is_allocated(const void *pointer, size_t bytes) {
     int device = memory_owner(pointer);
-    for (struct allocation *it = device < 0 ? NULL : arenas[device].live; it; it = it->next) {
+    for (struct allocation *it = device < 0 ? nullptr : arenas[device].live; it; it = it->next) {
         size_t start = (uintptr_t)pointer - (uintptr_t)it->begin;
         if (start <= it->bytes && bytes <= it->bytes - start)
             return true;
@@ -58,8 +58,8 @@ static cudaError_t allocate(void **pointer, size_t bytes) {
     int device = device_in_use();
     struct arena *arena = &arenas[device];
     if (!arena->base) {
-        arena->base =
-            mmap(NULL, ARENA_BYTES, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+        arena->base = mmap(nullptr, ARENA_BYTES, PROT_NONE,
+                           MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
         if (arena->base == MAP_FAILED)
             abort();
     }

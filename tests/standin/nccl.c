@@ -58,16 +58,16 @@ struct message {
 static struct shared {
     struct standin_nccl controls;
     struct world worlds[WORLDS];
-} * shared;
+} *shared;
 struct standin_nccl *standin_nccl;
 
 /* Never reused, so that a use after an abort is caught. */
 static struct comm comms[WORLDS][RANKS];
-static _Thread_local bool in_group;
-static _Thread_local struct comm *group_comm;
+static thread_local bool in_group;
+static thread_local struct comm *group_comm;
 
 __attribute__((constructor)) static void map_shared(void) {
-    shared = mmap(NULL, sizeof *shared, PROT_READ | PROT_WRITE,
+    shared = mmap(nullptr, sizeof *shared, PROT_READ | PROT_WRITE,
                   MAP_SHARED | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     standin_nccl = &shared->controls;
 }
@@ -82,7 +82,7 @@ static bool suffers(const struct comm *comm, enum nccl_fault fault) {
 }
 
 /* The names and types of NCCL's entry points, from the table that calls them. */
-#define DECLARE(name) __typeof__(*((struct nccl *)0)->name) nccl##name
+#define DECLARE(name) typeof(*((struct nccl *)0)->name) nccl##name
 DECLARE(GetUniqueId);
 DECLARE(CommInitRankConfig);
 DECLARE(CommAbort);
@@ -219,7 +219,7 @@ int ncclGroupEnd(void) {
     RULE(in_group);
     struct comm *comm = group_comm;
     in_group = false;
-    group_comm = NULL;
+    group_comm = nullptr;
     if (!comm)
         return NCCL_SUCCESS;
     comm->polls_left = POLLS_IN_PROGRESS;

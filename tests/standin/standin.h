@@ -7,8 +7,6 @@
  * - During a capture, the calls that CUDA forbids fail and spoil the capture. */
 #pragma once
 
-#include <stdbool.h>
-
 #include "tests/gpu/cuda.h"
 
 enum {

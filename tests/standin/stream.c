@@ -10,7 +10,7 @@ struct work {
     struct work *next;
     bool (*step)(void *argument);
     size_t bytes;
-    _Alignas(16) char argument[];
+    alignas(16) char argument[];
 };
 
 struct queue {
@@ -36,7 +36,7 @@ struct CUstream_st {
 
 static struct CUstream_st default_streams[STANDIN_DEVICES];
 static cudaStream_t created_streams;
-static _Thread_local enum cudaStreamCaptureMode capture_mode = cudaStreamCaptureModeGlobal;
+static thread_local enum cudaStreamCaptureMode capture_mode = cudaStreamCaptureModeGlobal;
 
 static void push(struct queue *queue, bool (*step)(void *), const void *argument, size_t bytes) {
     struct work *work = malloc(sizeof *work + bytes);
@@ -152,7 +152,7 @@ cudaError_t cudaStreamSynchronize(cudaStream_t stream) {
 }
 
 cudaError_t cudaDeviceSynchronize(void) {
-    return wait_until(poll_device, resolve(NULL));
+    return wait_until(poll_device, resolve(nullptr));
 }
 
 cudaError_t cudaStreamCreateWithFlags(cudaStream_t *stream, unsigned flags) {
@@ -202,11 +202,11 @@ cudaError_t cudaStreamBeginCapture(cudaStream_t stream, enum cudaStreamCaptureMo
 cudaError_t cudaStreamEndCapture(cudaStream_t stream, cudaGraph_t *graph) {
     LOCKED;
     *graph = stream->capture;
-    stream->capture = NULL;
+    stream->capture = nullptr;
     if (!(*graph)->spoiled)
         return cudaSuccess;
     cudaGraphDestroy(*graph);
-    *graph = NULL;
+    *graph = nullptr;
     return cudaErrorStreamCaptureUnsupported;
 }
 

@@ -8,7 +8,7 @@ struct launch {
     const struct standin_kernel *kernel;
     uint32_t threads;
     bool backwards;
-    _Alignas(16) char params[GPU_PARAMS_BYTES];
+    alignas(16) char params[GPU_PARAMS_BYTES];
 };
 
 static bool run_grid(void *argument) {
@@ -80,7 +80,7 @@ cudaError_t cudaMemsetAsync(void *pointer, int value, size_t bytes, cudaStream_t
     LOCKED;
     if (!memory_is_allocated(pointer, bytes))
         return cudaErrorInvalidValue;
-    struct copy copy = {pointer, NULL, bytes, value};
+    struct copy copy = {pointer, nullptr, bytes, value};
     return stream_enqueue(stream, run_copy, &copy, sizeof copy);
 }
 

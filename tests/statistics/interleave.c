@@ -13,10 +13,10 @@ enum {
 
 static seedd_status open_neighbour(const char *what, int32_t number, seedd_generator **generator) {
     if (strcmp(what, "ranks") != 0)
-        return seedd_generator_create(strcmp(what, "seeds") == 0 ? number : 0, NULL, generator);
+        return seedd_generator_create(strcmp(what, "seeds") == 0 ? number : 0, nullptr, generator);
     struct stream_table_config config = {
         .mesh = &(seedd_axis){"dp", STREAMS}, .coordinates = &number, .axis_count = 1};
-    struct stream_table *table = NULL;
+    struct stream_table *table = nullptr;
     seedd_status status = stream_table_create(&config, &table);
     if (status == SEEDD_OK)
         status = seedd_generator_clone(stream_table_default(table), generator);
@@ -47,7 +47,7 @@ int main(int argc, char **argv) {
     static uint32_t words[STREAMS * WORDS];
     static seedd_generator *generators[STREAMS];
     const char *const choices[] = {"one", "seeds", "ranks", "offsets", "rows"};
-    const char *what = NULL;
+    const char *what = nullptr;
     for (size_t i = 0; argc == 2 && i < sizeof choices / sizeof *choices; i++)
         what = strcmp(argv[1], choices[i]) == 0 ? choices[i] : what;
     if (!what) {

@@ -47,7 +47,7 @@ void daemon_await_notification(int fd, const char *words) {
     char notification[256] = "";
     while (!strstr(notification, words)) {
         while (poll(&(struct pollfd){.fd = fd, .events = POLLIN}, 1, 100) <= 0)
-            require(waitpid(test_daemon.pid, NULL, WNOHANG) == 0);
+            require(waitpid(test_daemon.pid, nullptr, WNOHANG) == 0);
         ssize_t length = recv(fd, notification, sizeof notification - 1, 0);
         require(length > 0);
         notification[length] = '\0';
@@ -60,7 +60,7 @@ static void become_daemon(int unused, void *config_path) {
     const char *moved = getenv("SEEDD_TEST_DAEMON");
     execl(moved ? moved : SEEDD_PROGRAM, "seedd", "--socket", test_daemon.socket, "--state-dir",
           test_daemon.state, "--config", config_path, "--admin-socket", test_daemon.admin_socket,
-          NULL);
+          nullptr);
     abort();
 }
 
@@ -102,5 +102,5 @@ void daemon_stop(void) {
     if (test_daemon.pid)
         daemon_end(SIGTERM);
     nftw(test_daemon.folder, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
-    test_daemon = (struct test_daemon){0};
+    test_daemon = (struct test_daemon){};
 }

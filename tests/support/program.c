@@ -32,7 +32,7 @@ json_t *seedctl_json(const char *command, const char *argument) {
     static json_t *answer;
     json_decref(answer);
     struct program_result result = SEEDCTL("--json", command, argument);
-    answer = result.exit_code == 0 ? json_loads(result.output, 0, NULL) : NULL;
+    answer = result.exit_code == 0 ? json_loads(result.output, 0, nullptr) : nullptr;
     require(answer || result.exit_code != 0);
     return answer;
 }
@@ -42,7 +42,7 @@ const char *json_at(json_t *root, const char *path) {
     char keys[256];
     snprintf(keys, sizeof keys, "%s", path);
     for (char *rest = keys, *key; (key = strsep(&rest, "."));)
-        root = json_is_array(root) ? json_array_get(root, strtoul(key, NULL, 10))
+        root = json_is_array(root) ? json_array_get(root, strtoul(key, nullptr, 10))
                                    : json_object_get(root, key);
     if (json_is_string(root))
         return json_string_value(root);

@@ -10,7 +10,7 @@ struct program_result {
 
 /* `words` ends with NULL. */
 struct program_result program_run(const char *const *words);
-#define SEEDCTL(...) program_run((const char *[]){SEEDCTL_PROGRAM, __VA_ARGS__, NULL})
+#define SEEDCTL(...) program_run((const char *[]){SEEDCTL_PROGRAM, __VA_ARGS__, nullptr})
 
 /* What `seedctl --json COMMAND [ARGUMENT]` prints, or NULL if it fails. Valid until the next call.
  */

@@ -17,17 +17,17 @@ struct rank_thread {
 static void *run_thread(void *argument) {
     struct rank_thread *self = argument;
     self->body(self->rank, self->context);
-    return NULL;
+    return nullptr;
 }
 
 void ranks_run_threads(int count, rank_body *body, void *context) {
     struct rank_thread *threads = calloc(count, sizeof *threads);
     for (int rank = 0; rank < count; rank++) {
         threads[rank] = (struct rank_thread){.rank = rank, .body = body, .context = context};
-        require(pthread_create(&threads[rank].thread, NULL, run_thread, &threads[rank]) == 0);
+        require(pthread_create(&threads[rank].thread, nullptr, run_thread, &threads[rank]) == 0);
     }
     for (int rank = 0; rank < count; rank++)
-        pthread_join(threads[rank].thread, NULL);
+        pthread_join(threads[rank].thread, nullptr);
     free(threads);
 }
 
@@ -62,7 +62,7 @@ void ranks_run_processes(int count, rank_body *body, void *context) {
 }
 
 void *ranks_share(size_t bytes) {
-    void *memory = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    void *memory = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     require(memory != MAP_FAILED);
     return memory;
 }

@@ -21,7 +21,7 @@ static inline void join_scripted(int rank, void *unused) {
 
 static inline void start_job(int world_size) {
     job_size = world_size;
-    ranks_run_threads(world_size, join_scripted, NULL);
+    ranks_run_threads(world_size, join_scripted, nullptr);
 }
 
 static inline void end_job(void) {
@@ -45,7 +45,7 @@ static inline void make_draws(int rank, struct draws draws) {
     require_ok(seedd_job_stream(jobs[rank], draws.stream ? draws.stream : "noise",
                                 (const char *[]){"dp"}, draws.varies, &stream));
     struct draw_request request = uniform_request();
-    request.options.rows = !draws.rows   ? NULL
+    request.options.rows = !draws.rows   ? nullptr
                            : draws.batch ? draws.batch
                                          : &(seedd_rows){.count = 3};
     for (uint64_t step = draws.first_step; step < draws.first_step + draws.steps; step++) {
@@ -54,7 +54,7 @@ static inline void make_draws(int rank, struct draws draws) {
             request.distribution.low = draws.unsteady ? -(double)step : 0;
             request.distribution.high = at + 1 == draws.odd_at ? 2 : 1;
             request.options.offset = &offset;
-            require_ok(generator_take(stream, &request, &(seedd_address){0}));
+            require_ok(generator_take(stream, &request, &(seedd_address){}));
         }
     }
     seedd_generator_close(stream);
@@ -70,7 +70,7 @@ static inline json_t *answer_of(int exit_code, const char *command, const char *
     cr_assert_eq(result.exit_code, exit_code, "exit code %d: %.3000s", result.exit_code,
                  result.output);
     json_decref(answer);
-    answer = json_loads(result.output, 0, NULL);
+    answer = json_loads(result.output, 0, nullptr);
     cr_assert_not_null(answer, "%.3000s", result.output);
     return answer;
 }

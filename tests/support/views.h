@@ -37,7 +37,7 @@ struct test_view {
  */
 static inline struct test_view seeded_view(seedd_tensor tensor, uint64_t *state) {
     struct test_view view = {.tensor = tensor};
-    int order[SEEDD_MAX_DIMS] = {0};
+    int order[SEEDD_MAX_DIMS] = {};
     for (int i = 0; i < tensor.ndim; i++) {
         int j = next_number(state) % 2 ? i : (int)(next_number(state) % (i + 1));
         order[i] = order[j];

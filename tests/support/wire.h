@@ -20,8 +20,8 @@ static inline void become_other_user(void) {
 
 static inline struct link connect_silently(void) {
     struct endpoint endpoint;
-    struct link link = {0};
-    require_ok(endpoint_choose(NULL, &endpoint));
+    struct link link = {};
+    require_ok(endpoint_choose(nullptr, &endpoint));
     require_ok(endpoint_connect(&endpoint, &patient, &link.fd));
     return link;
 }

@@ -14,7 +14,7 @@
 static seedd_generator *generator;
 
 static void set_up(void) {
-    assert_ok(seedd_generator_create(1234, NULL, &generator));
+    assert_ok(seedd_generator_create(1234, nullptr, &generator));
 }
 
 static void tear_down(void) {
@@ -56,10 +56,10 @@ static void check_split(const float whole[7][13], int row_parts, int column_part
 
 Test(draw, weights_do_not_depend_on_the_sharding) {
     float whole[7][13];
-    assert_ok(seedd_generator_normal(generator, MATRIX(whole, 7, 13), 0, 1, NULL));
+    assert_ok(seedd_generator_normal(generator, MATRIX(whole, 7, 13), 0, 1, nullptr));
     const int splits[][2] = {{2, 1}, {1, 2}, {3, 1}, {1, 3}, {8, 1}, {1, 8}, {2, 4}, {4, 2}};
     for (size_t i = 0; i < 8; i++)
-        check_split((const float(*)[13])whole, splits[i][0], splits[i][1]);
+        check_split((const float (*)[13])whole, splits[i][0], splits[i][1]);
 }
 
 /* Sample i has 4 + i tokens of 16 features. Its mask is that of its first 4 tokens. */
@@ -79,13 +79,13 @@ static void draw_masks(int micro_batch, uint64_t masks[12]) {
 }
 
 Test(draw, each_sample_has_its_own_mask_in_any_micro_batch) {
-    uint64_t whole[12] = {0};
+    uint64_t whole[12] = {};
     draw_masks(12, whole);
     for (int i = 0; i < 12 * 12; i++)
         cr_assert_eq(whole[i / 12] == whole[i % 12], i / 12 == i % 12);
     const int sizes[] = {6, 4, 3, 2, 1};
     for (int i = 0; i < 5; i++) {
-        uint64_t split[12] = {0};
+        uint64_t split[12] = {};
         draw_masks(sizes[i], split);
         cr_assert_arr_eq(split, whole, sizeof whole);
     }
@@ -96,11 +96,11 @@ Test(draw, the_backward_pass_regenerates_the_mask_and_takes_no_offset) {
     float forward[100];
     float backward[100];
     uint64_t used = 0;
-    assert_ok(seedd_generator_uniform(generator, MATRIX(ones, 4, 25), 1, 1, NULL));
+    assert_ok(seedd_generator_uniform(generator, MATRIX(ones, 4, 25), 1, 1, nullptr));
     assert_ok(seedd_generator_dropout(generator, MATRIX(ones, 4, 25), MATRIX(forward, 4, 25), 0.2,
                                       OPTIONS(.offset_used = &used)));
     assert_ok(seedd_generator_dropout_backward(generator, MATRIX(ones, 4, 25),
-                                               MATRIX(backward, 4, 25), 0.2, used, NULL));
+                                               MATRIX(backward, 4, 25), 0.2, used, nullptr));
     cr_assert_arr_eq(forward, backward, sizeof forward);
     cr_assert_eq(used, 1);
     cr_assert_eq(next_offset(), 2);
@@ -109,41 +109,42 @@ Test(draw, the_backward_pass_regenerates_the_mask_and_takes_no_offset) {
 #define assert_refused(call, words) assert_fails(call, SEEDD_ERROR_ARGUMENT, words)
 
 Test(draw, bad_input_is_named_and_changes_nothing) {
-    float x[8] = {0};
+    float x[8] = {};
     const seedd_tensor *out = VECTOR(x, SEEDD_F32, 4);
     const seedd_tensor *integers = VECTOR(x, SEEDD_I32, 4);
     seedd_generator *g = generator;
-    assert_refused(seedd_generator_uniform(g, out, NAN, 1, NULL), "low=nan");
-    assert_refused(seedd_generator_uniform(g, out, 2, 1, NULL), "no greater");
-    assert_refused(seedd_generator_uniform(g, out, -3e38, 3e38, NULL), "too large");
-    assert_refused(seedd_generator_uniform(g, VECTOR(x, SEEDD_BF16, 4), 1.001, 1.002, NULL),
+    assert_refused(seedd_generator_uniform(g, out, NAN, 1, nullptr), "low=nan");
+    assert_refused(seedd_generator_uniform(g, out, 2, 1, nullptr), "no greater");
+    assert_refused(seedd_generator_uniform(g, out, -3e38, 3e38, nullptr), "too large");
+    assert_refused(seedd_generator_uniform(g, VECTOR(x, SEEDD_BF16, 4), 1.001, 1.002, nullptr),
                    "no value");
-    assert_refused(seedd_generator_uniform(g, integers, 0, 1, NULL), "in i32");
-    assert_refused(seedd_generator_normal(g, out, NAN, 1, NULL), "mean");
-    assert_refused(seedd_generator_normal(g, out, 0, NAN, NULL), "std");
-    assert_refused(seedd_generator_normal(g, out, 0, -1, NULL), "negative");
-    assert_refused(seedd_generator_normal_complex(g, out, 0, 1, 1, NULL), "complex dtype");
-    assert_refused(seedd_generator_trunc_normal(g, out, 0, 0, -1, 1, NULL), "positive");
-    assert_refused(seedd_generator_trunc_normal(g, out, 0, 1, 1, NAN, NULL), "bound");
-    assert_refused(seedd_generator_exponential(g, out, 0, NULL), "rate");
-    assert_refused(seedd_generator_bernoulli(g, out, NAN, NULL), "[0, 1]");
-    assert_refused(seedd_generator_dropout(g, out, out, 1.5, NULL), "[0, 1]");
-    assert_refused(seedd_generator_dropout(g, NULL, out, 0.5, NULL), "in is NULL");
-    assert_refused(seedd_generator_dropout(g, VECTOR(x + 1, SEEDD_F32, 4), out, 0.5, NULL),
+    assert_refused(seedd_generator_uniform(g, integers, 0, 1, nullptr), "in i32");
+    assert_refused(seedd_generator_normal(g, out, NAN, 1, nullptr), "mean");
+    assert_refused(seedd_generator_normal(g, out, 0, NAN, nullptr), "std");
+    assert_refused(seedd_generator_normal(g, out, 0, -1, nullptr), "negative");
+    assert_refused(seedd_generator_normal_complex(g, out, 0, 1, 1, nullptr), "complex dtype");
+    assert_refused(seedd_generator_trunc_normal(g, out, 0, 0, -1, 1, nullptr), "positive");
+    assert_refused(seedd_generator_trunc_normal(g, out, 0, 1, 1, NAN, nullptr), "bound");
+    assert_refused(seedd_generator_exponential(g, out, 0, nullptr), "rate");
+    assert_refused(seedd_generator_bernoulli(g, out, NAN, nullptr), "[0, 1]");
+    assert_refused(seedd_generator_dropout(g, out, out, 1.5, nullptr), "[0, 1]");
+    assert_refused(seedd_generator_dropout(g, nullptr, out, 0.5, nullptr), "in is NULL");
+    assert_refused(seedd_generator_dropout(g, VECTOR(x + 1, SEEDD_F32, 4), out, 0.5, nullptr),
                    "overlap");
-    assert_refused(seedd_generator_dropout(g, VECTOR(x + 4, SEEDD_F32, 3), out, 0.5, NULL),
+    assert_refused(seedd_generator_dropout(g, VECTOR(x + 4, SEEDD_F32, 3), out, 0.5, nullptr),
                    "shape");
-    assert_refused(seedd_generator_randint(g, integers, 3, 3, NULL), "less than");
-    assert_refused(seedd_generator_randint(g, integers, 0, INT64_C(1) << 32, NULL), "too large");
-    assert_refused(seedd_generator_permutation(g, integers, 10, 7, NULL), "outside");
-    assert_refused(seedd_generator_permutation(g, integers, UINT64_C(1) << 32, 0, NULL), "large");
-    assert_refused(seedd_generator_initialize(g, out, SEEDD_XAVIER_NORMAL, 1, NULL), "2 axes");
+    assert_refused(seedd_generator_randint(g, integers, 3, 3, nullptr), "less than");
+    assert_refused(seedd_generator_randint(g, integers, 0, INT64_C(1) << 32, nullptr), "too large");
+    assert_refused(seedd_generator_permutation(g, integers, 10, 7, nullptr), "outside");
+    assert_refused(seedd_generator_permutation(g, integers, UINT64_C(1) << 32, 0, nullptr),
+                   "large");
+    assert_refused(seedd_generator_initialize(g, out, SEEDD_XAVIER_NORMAL, 1, nullptr), "2 axes");
     assert_refused(seedd_generator_bits(g, integers,
                                         OPTIONS(.global_shape = NUMBERS(5), .origin = NUMBERS(2))),
                    "outside");
     assert_refused(seedd_generator_bits(g, integers, OPTIONS(.rows = &(seedd_rows){.count = 3})),
                    "3 rows");
-    assert_refused(seedd_generator_bits(g, integers, &(seedd_draw_options){0}), "options.size");
+    assert_refused(seedd_generator_bits(g, integers, &(seedd_draw_options){}), "options.size");
     cr_assert_eq(next_offset(), 0);
     cr_assert_arr_eq(x, (float[8]){0}, sizeof x);
 }
@@ -151,16 +152,17 @@ Test(draw, bad_input_is_named_and_changes_nothing) {
 Test(draw, a_normal_that_could_be_infinite_is_refused) {
     double x[2];
     seedd_generator *g = generator;
-    assert_ok(seedd_generator_normal(g, VECTOR(x, SEEDD_F16, 1), 0, 9000, NULL));
-    assert_ok(seedd_generator_normal(g, VECTOR(x, SEEDD_F16, 1), -65504, 0, NULL));
-    assert_refused(seedd_generator_normal(g, VECTOR(x, SEEDD_F16, 1), 0, 1e4, NULL), "infinite");
-    assert_refused(seedd_generator_normal(g, VECTOR(x, SEEDD_F16, 1), -7e4, 0, NULL), "infinite");
-    assert_refused(seedd_generator_normal(g, VECTOR(x, SEEDD_BF16, 1), 3.4e38, 0, NULL),
+    assert_ok(seedd_generator_normal(g, VECTOR(x, SEEDD_F16, 1), 0, 9000, nullptr));
+    assert_ok(seedd_generator_normal(g, VECTOR(x, SEEDD_F16, 1), -65504, 0, nullptr));
+    assert_refused(seedd_generator_normal(g, VECTOR(x, SEEDD_F16, 1), 0, 1e4, nullptr), "infinite");
+    assert_refused(seedd_generator_normal(g, VECTOR(x, SEEDD_F16, 1), -7e4, 0, nullptr),
                    "infinite");
-    assert_refused(seedd_generator_normal(g, VECTOR(x, SEEDD_F64, 1), 1e308, 1e307, NULL),
+    assert_refused(seedd_generator_normal(g, VECTOR(x, SEEDD_BF16, 1), 3.4e38, 0, nullptr),
+                   "infinite");
+    assert_refused(seedd_generator_normal(g, VECTOR(x, SEEDD_F64, 1), 1e308, 1e307, nullptr),
                    "infinite");
     assert_refused(
-        seedd_generator_normal_complex(g, VECTOR(x, SEEDD_COMPLEX64, 1), 0, 3e38, 1e37, NULL),
+        seedd_generator_normal_complex(g, VECTOR(x, SEEDD_COMPLEX64, 1), 0, 3e38, 1e37, nullptr),
         "infinite");
 }
 

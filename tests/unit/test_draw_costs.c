@@ -20,8 +20,8 @@ TestSuite(draw_costs, .timeout = 120);
 static atomic_int threads_started;
 
 /* The linker sends the library's calls through this. */
-__typeof__(pthread_create) counting_create __asm__("__wrap_pthread_create");
-__typeof__(pthread_create) real_create __asm__("__real_pthread_create");
+typeof(pthread_create) counting_create __asm__("__wrap_pthread_create");
+typeof(pthread_create) real_create __asm__("__real_pthread_create");
 
 int counting_create(pthread_t *thread, const pthread_attr_t *attributes, void *(*body)(void *),
                     void *argument) {
@@ -30,12 +30,12 @@ int counting_create(pthread_t *thread, const pthread_attr_t *attributes, void *(
 }
 
 static int threads_for(int64_t elements, const char *limit) {
-    seedd_generator *generator = NULL;
+    seedd_generator *generator = nullptr;
     seedd_tensor out = {malloc(elements), SEEDD_U8, .ndim = 1, .shape = {elements}};
     setenv("SEEDD_THREADS", limit, 1);
     threads_started = 0;
-    assert_ok(seedd_generator_create(1, NULL, &generator));
-    assert_ok(seedd_generator_bits(generator, &out, NULL));
+    assert_ok(seedd_generator_create(1, nullptr, &generator));
+    assert_ok(seedd_generator_bits(generator, &out, nullptr));
     seedd_generator_close(generator);
     free(out.data);
     return threads_started + 1;
@@ -76,9 +76,9 @@ static void draw_every_kind(int64_t elements) {
         seedd_tensor in = {input, case_input_dtype(c), .ndim = 1, .shape = {elements}};
         seedd_tensor out = {output, c->dtype, .ndim = 1, .shape = {elements}};
         struct draw_request request;
-        require_ok(
-            request_create(&request, c->distribution, case_has_input(c) ? &in : NULL, &out, NULL));
-        require_ok(draw_run(NULL, &request));
+        require_ok(request_create(&request, c->distribution, case_has_input(c) ? &in : nullptr,
+                                  &out, nullptr));
+        require_ok(draw_run(nullptr, &request));
     }
 }
 
@@ -95,5 +95,5 @@ static void draw_without_the_system(int rank, void *context) {
 }
 
 Test(draw_costs, a_ranks_draws_make_no_system_call, .init = daemon_start, .fini = daemon_stop) {
-    ranks_run_processes(1, draw_without_the_system, NULL);
+    ranks_run_processes(1, draw_without_the_system, nullptr);
 }

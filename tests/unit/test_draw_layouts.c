@@ -79,13 +79,13 @@ static void draw(const struct trial *t, const struct buffer *in, const struct bu
     options.size = sizeof options;
     struct draw_request request;
     assert_ok(request_create(&request, t->c->distribution,
-                             case_has_input(t->c) ? &in->tensor : NULL, &out->tensor, &options));
+                             case_has_input(t->c) ? &in->tensor : nullptr, &out->tensor, &options));
     assert_ok(case_draw(&request, &choice));
 }
 
 /* Where the part's element number `i` is, in the part and in the whole. */
 static void locate(const struct trial *t, int64_t i, int64_t *in_part, int64_t *in_whole) {
-    int ragged = t->part_rows.lengths != NULL;
+    int ragged = t->part_rows.lengths != nullptr;
     for (int axis = t->ndim - 1; axis >= 0; i /= t->part_shape[axis--]) {
         in_part[axis] = i % t->part_shape[axis];
         in_whole[axis + ragged] = in_part[axis] + t->origin[axis];
@@ -104,7 +104,7 @@ static struct cpu_choice any_cpu(void) {
 }
 
 static void check_part(const struct trial *t, bool with_rows) {
-    int whole_ndim = t->ndim + (t->part_rows.lengths != NULL);
+    int whole_ndim = t->ndim + (t->part_rows.lengths != nullptr);
     size_t in_bytes = (size_t)dtype_bytes(case_input_dtype(t->c));
     size_t out_bytes = (size_t)dtype_bytes(t->c->dtype);
     struct buffer buffers[4];
@@ -134,14 +134,14 @@ static void check_part(const struct trial *t, bool with_rows) {
     for (int axis = 0; axis < t->ndim; axis++)
         origin[axis] = t->base[axis] + t->origin[axis];
     draw(t, whole_in, whole,
-         (seedd_draw_options){.global_shape = t->far ? t->global_shape : NULL,
-                              .origin = t->far ? t->base : NULL,
-                              .rows = with_rows ? &t->whole_rows : NULL},
+         (seedd_draw_options){.global_shape = t->far ? t->global_shape : nullptr,
+                              .origin = t->far ? t->base : nullptr,
+                              .rows = with_rows ? &t->whole_rows : nullptr},
          any_cpu());
     draw(t, part_in, part,
          (seedd_draw_options){.global_shape = t->global_shape,
                               .origin = origin,
-                              .rows = with_rows ? &t->part_rows : NULL},
+                              .rows = with_rows ? &t->part_rows : nullptr},
          any_cpu());
 
     int64_t wrong = 0;
@@ -213,9 +213,9 @@ static void check_samples(struct trial *t) {
     if (t->ndim == 2)
         move_far_out(t, 1, 1);
     bool listed = below(2);
-    t->whole_rows = (seedd_rows){.count = t->whole_shape[0], .ids = listed ? t->ids : NULL};
+    t->whole_rows = (seedd_rows){.count = t->whole_shape[0], .ids = listed ? t->ids : nullptr};
     t->part_rows = (seedd_rows){.count = t->part_shape[0],
-                                .ids = listed ? t->ids + t->origin[0] : NULL,
+                                .ids = listed ? t->ids + t->origin[0] : nullptr,
                                 .first = (uint64_t)t->origin[0]};
     check_part(t, true);
 }

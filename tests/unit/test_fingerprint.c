@@ -11,7 +11,7 @@ TestSuite(fingerprint, .timeout = 120);
 
 static struct fingerprint of_tensor(seedd_tensor tensor) {
     uint64_t words[2];
-    assert_ok(seedd_tensor_fingerprint(&tensor, NULL, words));
+    assert_ok(seedd_tensor_fingerprint(&tensor, nullptr, words));
     return (struct fingerprint){words[0], words[1]};
 }
 
@@ -71,8 +71,8 @@ Test(fingerprint, every_instruction_set_follows_the_description) {
 }
 
 Test(fingerprint, chunks_past_32_bits_of_strands_get_their_own_numbers) {
-    const char stripe[STRIPE_BYTES] = {0};
-    struct fingerprint sums[2] = {0};
+    const char stripe[STRIPE_BYTES] = {};
+    struct fingerprint sums[2] = {};
     hash_chunk_scalar(stripe, 1, 5, &sums[0]);
     hash_chunk_scalar(stripe, 1, 5 + (UINT64_C(1) << 32) / CHUNK_STRANDS, &sums[1]);
     assert_distinct(sums, 2);
@@ -82,7 +82,7 @@ Test(fingerprint, any_one_bit_changes_about_half_of_it) {
     enum {
         BYTES = 2 * STRIPE_BYTES + 3
     };
-    char zeros[BYTES] = {0};
+    char zeros[BYTES] = {};
     static struct fingerprint hashes[BYTES * 8 + 1];
     struct fingerprint plain = hashes[BYTES * 8] = of_bytes(zeros, BYTES);
     for (int bit = 0; bit < BYTES * 8; bit++) {
@@ -183,8 +183,8 @@ Test(fingerprint, an_expanded_view_hashes_as_its_copy) {
 Test(fingerprint, bad_arguments_are_refused) {
     uint64_t words[2];
     seedd_tensor tensor = {.ndim = 1, .shape = {3}};
-    assert_fails(seedd_tensor_fingerprint(NULL, NULL, words), SEEDD_ERROR_ARGUMENT, "NULL");
-    assert_fails(seedd_tensor_fingerprint(&tensor, NULL, words), SEEDD_ERROR_ARGUMENT, "NULL");
+    assert_fails(seedd_tensor_fingerprint(nullptr, nullptr, words), SEEDD_ERROR_ARGUMENT, "NULL");
+    assert_fails(seedd_tensor_fingerprint(&tensor, nullptr, words), SEEDD_ERROR_ARGUMENT, "NULL");
     tensor.data = words;
-    assert_fails(seedd_tensor_fingerprint(&tensor, NULL, NULL), SEEDD_ERROR_ARGUMENT, "NULL");
+    assert_fails(seedd_tensor_fingerprint(&tensor, nullptr, nullptr), SEEDD_ERROR_ARGUMENT, "NULL");
 }

@@ -54,24 +54,24 @@ Test(generator, a_step_ends_only_after_a_seek) {
     assert_ok(seedd_generator_advance(generator, STEP - 1, &first));
     cr_assert_eq(first, 5 * STEP);
     assert_fails(seedd_generator_advance(generator, 2, &first), SEEDD_ERROR_EXHAUSTED, "step 5");
-    assert_ok(try_take(generator, NULL));
-    assert_fails(try_take(generator, NULL), SEEDD_ERROR_EXHAUSTED, "seek");
+    assert_ok(try_take(generator, nullptr));
+    assert_fails(try_take(generator, nullptr), SEEDD_ERROR_EXHAUSTED, "seek");
     cr_assert_eq(address_of(generator).offset, 6 * STEP);
 
     assert_ok(seedd_generator_set_offset(generator, 9 * STEP - 1));
-    assert_ok(try_take(generator, NULL));
-    assert_fails(try_take(generator, NULL), SEEDD_ERROR_EXHAUSTED, "step 8");
+    assert_ok(try_take(generator, nullptr));
+    assert_fails(try_take(generator, nullptr), SEEDD_ERROR_EXHAUSTED, "step 8");
 }
 
 Test(generator, offsets_never_wrap) {
     uint64_t first;
     assert_ok(seedd_generator_set_offset(generator, UINT64_MAX - 1));
     assert_fails(seedd_generator_advance(generator, 2, &first), SEEDD_ERROR_EXHAUSTED, "overflow");
-    assert_ok(try_take(generator, NULL));
-    assert_fails(try_take(generator, NULL), SEEDD_ERROR_EXHAUSTED, "overflow");
+    assert_ok(try_take(generator, nullptr));
+    assert_fails(try_take(generator, nullptr), SEEDD_ERROR_EXHAUSTED, "overflow");
     assert_fails(seedd_generator_seek(generator, UINT64_C(1) << 40), SEEDD_ERROR_ARGUMENT, "last");
     assert_ok(seedd_generator_seek(generator, (UINT64_C(1) << 40) - 1));
-    assert_ok(try_take(generator, NULL));
+    assert_ok(try_take(generator, nullptr));
     assert_fails(seedd_generator_advance(generator, STEP, &first), SEEDD_ERROR_EXHAUSTED,
                  "overflow");
 }
@@ -91,10 +91,10 @@ Test(generator, every_seed_bit_matters_and_a_new_seed_starts_again) {
 Test(generator, a_pinned_generator_refuses_other_devices) {
     assert_ok(seedd_generator_set_device(generator, &(seedd_device){SEEDD_CUDA, 1}));
     assert_ok(seedd_generator_clone(generator, &other));
-    assert_fails(try_take(other, NULL), SEEDD_ERROR_ARGUMENT, "pinned to cuda:1");
+    assert_fails(try_take(other, nullptr), SEEDD_ERROR_ARGUMENT, "pinned to cuda:1");
     cr_assert_eq(address_of(other).offset, 0);
-    assert_ok(seedd_generator_set_device(other, NULL));
-    assert_ok(try_take(other, NULL));
+    assert_ok(seedd_generator_set_device(other, nullptr));
+    assert_ok(try_take(other, nullptr));
     assert_fails(seedd_generator_set_device(other, &(seedd_device){SEEDD_CUDA, -1}),
                  SEEDD_ERROR_ARGUMENT, "unknown");
 }
@@ -106,7 +106,7 @@ Test(generator, names_are_short_utf8) {
     for (size_t at = 0; at < sizeof broken / sizeof *broken; at++)
         assert_fails(seedd_generator_create(1, broken[at], &other), SEEDD_ERROR_ARGUMENT, "UTF-8");
     assert_fails(seedd_generator_create(1, "", &other), SEEDD_ERROR_ARGUMENT, "empty");
-    char name[LIMIT_NAME_BYTES + 2] = {0};
+    char name[LIMIT_NAME_BYTES + 2] = {};
     memset(name, 'x', LIMIT_NAME_BYTES + 1);
     assert_fails(seedd_generator_create(1, name, &other), SEEDD_ERROR_LIMIT, "longer");
     assert_ok(seedd_generator_create(1, name + 1, &other));
@@ -128,7 +128,7 @@ Test(generator, state_keeps_its_format) {
     save(generator, state);
     cr_assert_arr_eq(state, sample, STATE_BYTES);
 
-    assert_ok(seedd_generator_create(7, NULL, &other));
+    assert_ok(seedd_generator_create(7, nullptr, &other));
     assert_ok(seedd_generator_set_state(other, sample, STATE_BYTES));
     cr_assert(same_key(generator, other));
     cr_assert_eq(address_of(other).offset, 3 * STEP + 2);
@@ -188,16 +188,16 @@ Test(generator, the_torch_engine_has_a_seed_and_state_but_no_offsets) {
 }
 
 static bool cannot_advance(void *lease) {
-    return try_take(lease, NULL) == SEEDD_ERROR_FORKED;
+    return try_take(lease, nullptr) == SEEDD_ERROR_FORKED;
 }
 
 Test(generator, a_lease_stays_inside_its_range) {
     assert_ok(generator_create_lease(42, "noise", 100, 2, &other));
     cr_assert_not(same_key(generator, other));
     cr_assert(holds_in_child(cannot_advance, other));
-    assert_ok(try_take(other, NULL));
-    assert_ok(try_take(other, NULL));
-    assert_fails(try_take(other, NULL), SEEDD_ERROR_EXHAUSTED, "0 of its 2");
+    assert_ok(try_take(other, nullptr));
+    assert_ok(try_take(other, nullptr));
+    assert_fails(try_take(other, nullptr), SEEDD_ERROR_EXHAUSTED, "0 of its 2");
     assert_ok(try_take(other, &(uint64_t){101}));
     assert_fails(try_take(other, &(uint64_t){102}), SEEDD_ERROR_EXHAUSTED, "only");
     assert_fails(seedd_generator_set_offset(other, 99), SEEDD_ERROR_EXHAUSTED, "only");
@@ -209,5 +209,5 @@ Test(generator, a_lease_stays_inside_its_range) {
     unsigned char state[STATE_BYTES];
     save(other, state);
     assert_ok(seedd_generator_set_state(generator, state, STATE_BYTES));
-    assert_fails(try_take(generator, NULL), SEEDD_ERROR_EXHAUSTED, "0 of its 2");
+    assert_fails(try_take(generator, nullptr), SEEDD_ERROR_EXHAUSTED, "0 of its 2");
 }

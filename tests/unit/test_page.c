@@ -64,7 +64,7 @@ static struct page_mark mark(int rank, uint32_t index) {
 Test(page, shows_streams_and_draws) {
     cr_assert_eq(shown(0).last.serial, 0);
     assert_ok(seedd_generator_seek(ranks[0].stream, 7));
-    assert_ok(try_take(ranks[0].stream, NULL));
+    assert_ok(try_take(ranks[0].stream, nullptr));
     struct draw_request request = {
         .distribution.kind = KIND_NORMAL,
         .out = &(seedd_tensor){.dtype = SEEDD_BF16, .device = {SEEDD_CUDA, 3}, .ndim = 1},
@@ -166,7 +166,7 @@ Test(page, a_rewind_is_digested_again) {
 
 Test(page, a_stream_that_never_seeks_has_marks_and_its_latest_draws) {
     for (int take = 0; take < 5000; take++)
-        (void)try_take(ranks[0].stream, NULL);
+        (void)try_take(ranks[0].stream, nullptr);
     cr_assert(mark(0, 0).point.count == 256 && mark(0, 1).point.count == 320 &&
               mark(0, 16).point.count == 4096);
     cr_assert_eq(header.mark_count, 17);
@@ -188,13 +188,13 @@ static atomic_bool stop;
 
 static void *draw_without_pause(void *unused) {
     while (!stop)
-        (void)try_take(ranks[0].stream, NULL);
+        (void)try_take(ranks[0].stream, nullptr);
     return unused;
 }
 
 Test(page, a_busy_rank_yields_only_whole_records) {
     pthread_t thread;
-    cr_assert_eq(pthread_create(&thread, NULL, draw_without_pause, NULL), 0);
+    cr_assert_eq(pthread_create(&thread, nullptr, draw_without_pause, nullptr), 0);
     size_t seen = 0, wrong = 0, count;
     while (seen < 200000) {
         assert_ok(page_read_header(ranks[0].fd, &header));
@@ -204,7 +204,7 @@ Test(page, a_busy_rank_yields_only_whole_records) {
                      recent[at].point.offset != recent[at].offset;
     }
     stop = true;
-    pthread_join(thread, NULL);
+    pthread_join(thread, nullptr);
     cr_assert_eq(wrong, 0);
 }
 
@@ -213,7 +213,7 @@ static void scribble(size_t at, uint32_t value) {
 }
 
 Test(page, a_half_written_draw_is_left_out) {
-    assert_ok(try_take(ranks[0].stream, NULL));
+    assert_ok(try_take(ranks[0].stream, nullptr));
     scribble(offsetof(struct page, streams[NOISE].last.offset), 9);
     scribble(offsetof(struct page, recent[1].shape), 9);
     cr_assert(shown(0).last.serial == 0 && shown(0).offset == 1);
@@ -268,7 +268,7 @@ Test(page, a_scribbled_page_changes_no_draw) {
         struct page_stream stream;
         if (page_read_stream(ranks[0].fd, NOISE, &stream, name) == SEEDD_OK)
             cr_assert(stream.last.dtype < DTYPE_COUNT && stream.last.ndim <= PAGE_DIMS);
-        assert_ok(try_take(ranks[0].stream, NULL));
+        assert_ok(try_take(ranks[0].stream, nullptr));
     }
     cr_assert_eq(address_of(ranks[0].stream).offset, 2000);
     cr_assert(same_key(ranks[0].stream, ranks[1].stream));

@@ -26,7 +26,7 @@ static seedd_status try_create(uint64_t seed, seedd_sampler_options options,
 }
 
 static seedd_sampler *create(uint64_t seed, seedd_sampler_options options) {
-    seedd_sampler *sampler = NULL;
+    seedd_sampler *sampler = nullptr;
     assert_ok(try_create(seed, options, &sampler));
     return sampler;
 }
@@ -78,7 +78,7 @@ static void read_micro_batch(const seedd_sampler *sampler, const seedd_sampler_o
 
 /* Reads one step on every rank, and checks what holds for any step. */
 static void read_step(uint64_t seed, seedd_sampler_options options, struct run *run) {
-    struct step step = {0};
+    struct step step = {};
     int64_t first = run->count;
     int64_t micro_batches = 0;
     for (options.rank = 0; options.rank < options.world_size; options.rank++) {
@@ -105,11 +105,11 @@ static void read_until(uint64_t seed, seedd_sampler_options options, uint64_t en
 }
 
 static void find_order(uint64_t seed, int64_t samples, uint64_t epoch, int64_t *order) {
-    seedd_generator *generator = NULL;
+    seedd_generator *generator = nullptr;
     assert_ok(seedd_generator_create(seed, "sampler", &generator));
     assert_ok(seedd_generator_set_offset(generator, epoch));
     seedd_tensor out = {.data = order, .dtype = SEEDD_I64, .ndim = 1, .shape = {samples}};
-    assert_ok(seedd_generator_randperm(generator, &out, NULL));
+    assert_ok(seedd_generator_randperm(generator, &out, nullptr));
     seedd_generator_close(generator);
 }
 
@@ -126,7 +126,7 @@ Test(sampler, any_layout_deals_out_each_epochs_permutation) {
         options.global_batch = pick(&state, 1, drop ? options.samples : 40);
         options.micro_batch = pick(&state, 0, 5);
         options.world_size = (int32_t)pick(&state, 1, 7);
-        struct run run = {0};
+        struct run run = {};
         read_until(trial, options, 2 * options.samples, &run);
         int64_t kept = options.samples - (drop ? options.samples % options.global_batch : 0);
         cr_assert_eq(run.count, 2 * kept);
@@ -150,7 +150,7 @@ Test(sampler, a_run_stopped_mid_epoch_resumes_with_exactly_the_rest) {
         {.samples = 103, .global_batch = 25, .world_size = 4, .last_batch = SEEDD_LAST_BATCH_PAD},
     };
     for (size_t i = 0; i < sizeof after / sizeof *after; i++) {
-        struct run run = {0};
+        struct run run = {};
         read_until(5, before, 36, &run);
         cr_assert_eq(run.count, 36);
         read_until(5, after[i], 103, &run);
@@ -171,9 +171,10 @@ static bool reads_the_order_backwards(void *context) {
         uint64_t cursor = 0;
         seedd_micro_batch batch;
         int64_t indices[12];
-        same = same && seedd_sampler_skip(reader->sampler, 0, step, &cursor) == SEEDD_OK &&
-               seedd_sampler_read(reader->sampler, cursor, 0, &batch, indices, NULL) == SEEDD_OK &&
-               memcmp(indices, reader->order + 12 * step, batch.real * sizeof *indices) == 0;
+        same =
+            same && seedd_sampler_skip(reader->sampler, 0, step, &cursor) == SEEDD_OK &&
+            seedd_sampler_read(reader->sampler, cursor, 0, &batch, indices, nullptr) == SEEDD_OK &&
+            memcmp(indices, reader->order + 12 * step, batch.real * sizeof *indices) == 0;
     }
     return same;
 }
@@ -189,9 +190,9 @@ Test(sampler, readers_in_any_order_and_in_other_processes_get_the_same_steps) {
 
 Test(sampler, seeds_epochs_and_streams_all_give_different_orders) {
     seedd_sampler_options options = {.samples = 16, .global_batch = 16, .world_size = 1};
-    uint64_t orders[51] = {0};
+    uint64_t orders[51] = {};
     for (uint64_t i = 0; i < 51; i++) {
-        options.stream = i == 50 ? "validation" : NULL;
+        options.stream = i == 50 ? "validation" : nullptr;
         struct run run = {.cursor = i % 10 * 16};
         read_step(i / 10 % 5, options, &run);
         for (int place = 0; place < 16; place++)
@@ -202,7 +203,7 @@ Test(sampler, seeds_epochs_and_streams_all_give_different_orders) {
 
 Test(sampler, ten_samples_on_three_ranks_count_once_and_leave_no_rank_waiting) {
     seedd_sampler_options options = {.samples = 10, .global_batch = 3, .world_size = 3};
-    struct run run = {0};
+    struct run run = {};
     read_until(1, options, 10, &run);
     cr_assert(run.count == 10 && are_distinct((uint64_t *)run.indices, 10));
     for (options.rank = 0; options.rank < 3; options.rank++) {
@@ -210,7 +211,7 @@ Test(sampler, ten_samples_on_three_ranks_count_once_and_leave_no_rank_waiting) {
         int64_t steps = 0;
         seedd_micro_batch last;
         assert_ok(seedd_sampler_steps_left(sampler, 0, &steps));
-        assert_ok(seedd_sampler_read(sampler, 9, 0, &last, NULL, NULL));
+        assert_ok(seedd_sampler_read(sampler, 9, 0, &last, nullptr, nullptr));
         cr_assert(steps == 4 && last.count == 1);
         cr_assert_eq(last.loss_weight, options.rank == 0 ? 3 : 0);
         seedd_sampler_close(sampler);
@@ -234,7 +235,7 @@ Test(sampler, the_end_of_five_billion_samples_takes_constant_memory) {
     int64_t indices[384];
     assert_ok(seedd_sampler_steps_left(sampler, 0, &steps));
     assert_ok(seedd_sampler_skip(sampler, 0, steps - 1, &cursor));
-    assert_ok(seedd_sampler_read(sampler, cursor, 0, &batch, indices, NULL));
+    assert_ok(seedd_sampler_read(sampler, cursor, 0, &batch, indices, nullptr));
     cr_assert(batch.real == samples % 384 && batch.next_cursor == (uint64_t)samples);
     cr_assert(are_distinct((uint64_t *)indices, batch.real));
     int64_t largest = 0;
@@ -252,7 +253,7 @@ Test(sampler, without_shuffling_the_order_is_the_datas_own) {
                                          .micro_batch = 2,
                                          .world_size = ranks,
                                          .in_order = true};
-        struct run run = {0};
+        struct run run = {};
         read_until(ranks, options, 46, &run);
         cr_assert_eq(run.count, 46);
         for (int64_t i = 0; i < 46; i++)
@@ -267,7 +268,7 @@ static void check_skips(const seedd_sampler *sampler, uint64_t start) {
     assert_ok(seedd_sampler_steps_left(sampler, start, &left));
     for (int64_t step = 0; step < 12; step++) {
         uint64_t cursor = 0;
-        assert_ok(seedd_sampler_read(sampler, batch.next_cursor, 0, &batch, NULL, NULL));
+        assert_ok(seedd_sampler_read(sampler, batch.next_cursor, 0, &batch, nullptr, nullptr));
         assert_ok(seedd_sampler_skip(sampler, start, step + 1, &cursor));
         cr_assert_eq(cursor, batch.next_cursor);
         epoch = step == 0 ? batch.epoch : epoch;
@@ -298,7 +299,7 @@ Test(sampler, bad_options_are_named) {
         {{.samples = 5, .global_batch = 2, .last_batch = 3}, "last_batch is 3"},
         {{.samples = 5, .global_batch = 6, .last_batch = SEEDD_LAST_BATCH_DROP}, "drop all 5"},
     };
-    seedd_sampler *sampler = NULL;
+    seedd_sampler *sampler = nullptr;
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++)
         assert_fails(try_create(0, cases[i].options, &sampler), SEEDD_ERROR_ARGUMENT,
                      cases[i].words);
@@ -309,11 +310,11 @@ Test(sampler, places_outside_the_run_are_refused) {
     seedd_sampler *sampler = create(0, (seedd_sampler_options){.samples = 10, .global_batch = 4});
     seedd_micro_batch batch;
     uint64_t cursor = 0;
-    assert_fails(seedd_sampler_read(sampler, 0, 1, &batch, NULL, NULL), SEEDD_ERROR_ARGUMENT,
+    assert_fails(seedd_sampler_read(sampler, 0, 1, &batch, nullptr, nullptr), SEEDD_ERROR_ARGUMENT,
                  "micro-batch number is 1");
-    assert_fails(seedd_sampler_read(sampler, UINT64_MAX, 0, &batch, NULL, NULL), SEEDD_ERROR_LIMIT,
-                 "2^62");
+    assert_fails(seedd_sampler_read(sampler, UINT64_MAX, 0, &batch, nullptr, nullptr),
+                 SEEDD_ERROR_LIMIT, "2^62");
     assert_fails(seedd_sampler_skip(sampler, 0, UINT64_MAX, &cursor), SEEDD_ERROR_LIMIT, "2^62");
-    assert_fails(seedd_sampler_skip(sampler, 0, 1, NULL), SEEDD_ERROR_ARGUMENT, "later is NULL");
+    assert_fails(seedd_sampler_skip(sampler, 0, 1, nullptr), SEEDD_ERROR_ARGUMENT, "later is NULL");
     seedd_sampler_close(sampler);
 }

@@ -22,7 +22,7 @@ struct rank {
 
 static struct rank start_rank(uint64_t seed, int32_t coordinate) {
     struct stream_table *table = make_rank(seed, coordinate, 0);
-    return (struct rank){table, open_stream(table, "dropout", NULL)};
+    return (struct rank){table, open_stream(table, "dropout", nullptr)};
 }
 
 static void end_rank(struct rank rank) {
@@ -45,8 +45,8 @@ Test(seed_op, without_a_seed_each_is_new_and_positive) {
     int64_t previous = 0;
     for (int i = 0; i < 64; i++) {
         int32_t narrow = 0;
-        assert_ok(seedd_seed_make(&(seedd_tensor){.data = &narrow, .dtype = SEEDD_I32}, NULL));
-        int64_t wide = make_wide((seedd_seed_options){0});
+        assert_ok(seedd_seed_make(&(seedd_tensor){.data = &narrow, .dtype = SEEDD_I32}, nullptr));
+        int64_t wide = make_wide((seedd_seed_options){});
         cr_assert(narrow > 0 && wide > 0 && wide != previous);
         previous = wide;
     }
@@ -76,13 +76,13 @@ Test(seed_op, deterministic_seeds_follow_the_stream) {
 
 Test(seed_op, a_bad_request_takes_no_offset) {
     struct rank rank = start_rank(1, 0);
-    int64_t out[2] = {0};
+    int64_t out[2] = {};
     seedd_seed_options misspelt = {.deterministic = true, .stream = "dropuot"};
     assert_fails(make(SEEDD_I64, out, misspelt), SEEDD_ERROR_NOT_FOUND, "dropuot");
     assert_fails(make(SEEDD_F32, out, from_dropout), SEEDD_ERROR_ARGUMENT, "f32");
     seedd_tensor two = {.data = out, .dtype = SEEDD_I64, .ndim = 1, .shape = {2}};
-    assert_fails(seedd_seed_make(&two, NULL), SEEDD_ERROR_ARGUMENT, "2 elements");
-    assert_fails(seedd_generator_philox_pair(rank.dropout, NULL, NULL), SEEDD_ERROR_ARGUMENT,
+    assert_fails(seedd_seed_make(&two, nullptr), SEEDD_ERROR_ARGUMENT, "2 elements");
+    assert_fails(seedd_generator_philox_pair(rank.dropout, nullptr, nullptr), SEEDD_ERROR_ARGUMENT,
                  "NULL");
     cr_assert(out[0] == 0 && address_of(rank.dropout).offset == 0);
     end_rank(rank);
@@ -96,7 +96,7 @@ Test(seed_op, a_generator_pinned_to_a_gpu_gives_the_same_seeds_on_the_host) {
         if (pinned)
             assert_ok(seedd_generator_set_device(rank.dropout, &(seedd_device){SEEDD_CUDA, 0}));
         seeds[pinned] = make_wide(from_dropout);
-        assert_ok(seedd_generator_philox_pair(rank.dropout, NULL, &pairs[pinned][0]));
+        assert_ok(seedd_generator_philox_pair(rank.dropout, nullptr, &pairs[pinned][0]));
         assert_ok(seedd_generator_philox_pair(rank.dropout, &(uint64_t){1}, &pairs[pinned][1]));
         cr_assert_arr_eq(&pairs[pinned][0], &pairs[pinned][1], sizeof(seedd_philox_pair));
         cr_assert_eq(address_of(rank.dropout).offset, 2);
@@ -112,7 +112,7 @@ Test(seed_op, every_bit_of_the_root_seed_reaches_the_low_bits_of_what_is_handed_
     for (int bit = 0; bit <= 64; bit++) {
         struct rank rank = start_rank(bit < 64 ? UINT64_C(1) << bit : 0, 0);
         seedd_philox_pair pair;
-        assert_ok(seedd_generator_philox_pair(rank.dropout, NULL, &pair));
+        assert_ok(seedd_generator_philox_pair(rank.dropout, nullptr, &pair));
         cr_assert(pair.offset % 4 == 0 && pair.offset < UINT64_C(1) << 62);
         seen[bit][0] = (uint32_t)pair.seed;
         seen[bit][1] = (uint32_t)pair.offset;

@@ -33,6 +33,6 @@ Test(tensor, a_shard_stays_inside_its_tensor) {
     assert_ok(tensor_check_shard(&tensor, "out", (int64_t[]){7}, (int64_t[]){3}));
     assert_fails(tensor_check_shard(&tensor, "out", (int64_t[]){7}, (int64_t[]){4}),
                  SEEDD_ERROR_ARGUMENT, "outside");
-    assert_fails(tensor_check_shard(&tensor, "out", (int64_t[]){7}, NULL), SEEDD_ERROR_ARGUMENT,
+    assert_fails(tensor_check_shard(&tensor, "out", (int64_t[]){7}, nullptr), SEEDD_ERROR_ARGUMENT,
                  "both");
 }

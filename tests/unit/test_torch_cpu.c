@@ -45,18 +45,19 @@ Test(torch_cpu, a_sequence_of_calls_gives_pytorchs_values) {
     float floats[3];
     double doubles[2];
     uint8_t mask[8];
-    assert_ok(seedd_generator_randperm(generator, VECTOR(integers, SEEDD_I64, 10), NULL));
+    assert_ok(seedd_generator_randperm(generator, VECTOR(integers, SEEDD_I64, 10), nullptr));
     assert_values(integers, int64_t, 2, 6, 1, 8, 4, 5, 0, 9, 3, 7);
-    assert_ok(seedd_generator_randint(generator, VECTOR(integers, SEEDD_I64, 4), -5, 1000, NULL));
+    assert_ok(
+        seedd_generator_randint(generator, VECTOR(integers, SEEDD_I64, 4), -5, 1000, nullptr));
     assert_values(integers, int64_t, 558, 83, 749, 75);
     assert_ok(seedd_generator_randint(generator, VECTOR(integers, SEEDD_I64, 2), 0,
-                                      (INT64_C(1) << 40) + 1, NULL));
+                                      (INT64_C(1) << 40) + 1, nullptr));
     assert_values(integers, int64_t, 871295887106, 500792376950);
-    assert_ok(seedd_generator_uniform(generator, VECTOR(floats, SEEDD_F32, 3), -1, 2, NULL));
+    assert_ok(seedd_generator_uniform(generator, VECTOR(floats, SEEDD_F32, 3), -1, 2, nullptr));
     assert_values(floats, float, 0x1.71846ap-1F, -0x1.9a21d8p-3F, 0x1.c3c30cp-1F);
-    assert_ok(seedd_generator_uniform(generator, VECTOR(doubles, SEEDD_F64, 2), 0, 1, NULL));
+    assert_ok(seedd_generator_uniform(generator, VECTOR(doubles, SEEDD_F64, 2), 0, 1, nullptr));
     assert_values(doubles, double, 0x1.41a5439c3f4d0p-3, 0x1.8060371a9d2aep-2);
-    assert_ok(seedd_generator_bernoulli(generator, VECTOR(mask, SEEDD_U8, 8), 0.4, NULL));
+    assert_ok(seedd_generator_bernoulli(generator, VECTOR(mask, SEEDD_U8, 8), 0.4, nullptr));
     assert_values(mask, uint8_t, 0, 0, 1, 0, 1, 0, 0, 0);
 }
 
@@ -75,18 +76,18 @@ static void check_every_kernel(enum isa isa) {
     seedd_tensor *out = VECTOR((char *)memory + 1, SEEDD_F32, 3001);
     uLong crc = 0;
     for (out->dtype = SEEDD_F32; out->dtype <= SEEDD_BF16; out->dtype++) {
-        add_result(seedd_generator_uniform(generator, out, -3, 0.7, NULL), out, &crc);
-        add_result(seedd_generator_dropout(generator, out, out, 0.3, NULL), out, &crc);
-        add_result(seedd_generator_bernoulli(generator, out, 0.6, NULL), out, &crc);
+        add_result(seedd_generator_uniform(generator, out, -3, 0.7, nullptr), out, &crc);
+        add_result(seedd_generator_dropout(generator, out, out, 0.3, nullptr), out, &crc);
+        add_result(seedd_generator_bernoulli(generator, out, 0.6, nullptr), out, &crc);
     }
     for (out->dtype = SEEDD_I32; out->dtype <= SEEDD_I64; out->dtype++) {
-        add_result(seedd_generator_randint(generator, out, -7, 1000, NULL), out, &crc);
-        add_result(seedd_generator_randint(generator, out, -(1 << 30), (1 << 30) + 5, NULL), out,
+        add_result(seedd_generator_randint(generator, out, -7, 1000, nullptr), out, &crc);
+        add_result(seedd_generator_randint(generator, out, -(1 << 30), (1 << 30) + 5, nullptr), out,
                    &crc);
-        add_result(seedd_generator_randperm(generator, out, NULL), out, &crc);
+        add_result(seedd_generator_randperm(generator, out, nullptr), out, &crc);
     }
     out = VECTOR(out->data, SEEDD_I64, 200000);
-    add_result(seedd_generator_randperm(generator, out, NULL), out, &crc);
+    add_result(seedd_generator_randperm(generator, out, nullptr), out, &crc);
     struct state state = get_state();
     cr_assert_eq(crc32_z(crc, state.bytes, sizeof state), 0x3c38474f);
 }
@@ -109,10 +110,10 @@ static void check_large_randperm(int64_t n, uLong expected_crc, int32_t expected
     seedd_tensor *out = VECTOR(values, SEEDD_I32, n);
     uLong crc = 0;
     assert_ok(seedd_generator_set_seed(generator, 42));
-    add_result(seedd_generator_randperm(generator, out, NULL), out, &crc);
+    add_result(seedd_generator_randperm(generator, out, nullptr), out, &crc);
     cr_assert_eq(crc, expected_crc);
-    assert_ok(
-        seedd_generator_randint(generator, VECTOR(values, SEEDD_I32, 1), 0, (1 << 28) - 1, NULL));
+    assert_ok(seedd_generator_randint(generator, VECTOR(values, SEEDD_I32, 1), 0, (1 << 28) - 1,
+                                      nullptr));
     cr_assert_eq(values[0], expected_next);
     free(values);
 }
@@ -127,7 +128,7 @@ Test(torch_cpu, randperm_changes_its_method_where_pytorch_does) {
 #define assert_refused(call, words) assert_fails(call, SEEDD_ERROR_UNSUPPORTED, words)
 
 Test(torch_cpu, a_refusal_changes_nothing) {
-    int64_t data[4] = {0};
+    int64_t data[4] = {};
     seedd_tensor *floats = VECTOR(data, SEEDD_F32, 4);
     seedd_tensor *integers = VECTOR(data, SEEDD_I64, 4);
     struct state before = get_state();
@@ -145,27 +146,28 @@ Test(torch_cpu, a_refusal_changes_nothing) {
         options.size = sizeof options;
         assert_refused(seedd_generator_uniform(generator, floats, 0, 1, &options), cases[i].words);
     }
-    assert_refused(seedd_generator_normal(generator, floats, 0, 1, NULL), "normal");
-    assert_refused(seedd_generator_exponential(generator, floats, 1, NULL), "exponential");
-    assert_refused(seedd_generator_bits(generator, integers, NULL), "bits");
+    assert_refused(seedd_generator_normal(generator, floats, 0, 1, nullptr), "normal");
+    assert_refused(seedd_generator_exponential(generator, floats, 1, nullptr), "exponential");
+    assert_refused(seedd_generator_bits(generator, integers, nullptr), "bits");
     seedd_tensor weight = {.data = data, .ndim = 2, .shape = {2, 2}};
-    assert_refused(seedd_generator_initialize(generator, &weight, SEEDD_XAVIER_UNIFORM, 1, NULL),
+    assert_refused(seedd_generator_initialize(generator, &weight, SEEDD_XAVIER_UNIFORM, 1, nullptr),
                    "initializer");
-    assert_refused(seedd_generator_permutation(generator, integers, 9, 0, NULL), "whole");
-    assert_refused(seedd_generator_uniform(generator, VECTOR(data, SEEDD_F16, 4), -6e4, 6e4, NULL),
-                   "f16");
+    assert_refused(seedd_generator_permutation(generator, integers, 9, 0, nullptr), "whole");
+    assert_refused(
+        seedd_generator_uniform(generator, VECTOR(data, SEEDD_F16, 4), -6e4, 6e4, nullptr), "f16");
     seedd_tensor view = {.data = data + 3, .ndim = 1, .shape = {2}, .strides = (int64_t[]){-1}};
-    assert_refused(seedd_generator_uniform(generator, &view, 0, 1, NULL), "negative stride");
+    assert_refused(seedd_generator_uniform(generator, &view, 0, 1, nullptr), "negative stride");
     view.strides = (int64_t[]){0};
-    assert_refused(seedd_generator_dropout(generator, &view, VECTOR(data, SEEDD_F32, 2), 0.5, NULL),
-                   "overlap");
+    assert_refused(
+        seedd_generator_dropout(generator, &view, VECTOR(data, SEEDD_F32, 2), 0.5, nullptr),
+        "overlap");
     assert_state(&before);
     assert_values(data, int64_t, 0, 0, 0, 0);
 }
 
 Test(torch_cpu, damaged_state_is_refused_and_changes_nothing) {
     float data[5];
-    assert_ok(seedd_generator_uniform(generator, VECTOR(data, SEEDD_F32, 5), 0, 1, NULL));
+    assert_ok(seedd_generator_uniform(generator, VECTOR(data, SEEDD_F32, 5), 0, 1, nullptr));
     struct state good = get_state();
     const struct {
         int first, count, byte;

@@ -73,7 +73,7 @@ static double worst_error(const struct measured *m, long chunks, double *largest
             words[i] = any_word(bits);
             memcpy(random + i * (size_t)bits / 8, &words[i], (size_t)bits / 8);
         }
-        transform(&recipe.parameters, random, NULL, &out, CHUNK);
+        transform(&recipe.parameters, random, nullptr, &out, CHUNK);
         for (size_t i = 0; i < CHUNK; i++) {
             double found = m->dtype == SEEDD_F32 ? out.singles[i] : out.doubles[i];
             long double wanted = exact(&m->distribution, words, i, bits, found);
@@ -87,8 +87,7 @@ static double worst_error(const struct measured *m, long chunks, double *largest
     return worst;
 }
 
-#define TRUNCATED(a, b)                                                                            \
-    { .kind = KIND_TRUNC_NORMAL, .std = 1, .low = (a), .high = (b) }
+#define TRUNCATED(a, b) {.kind = KIND_TRUNC_NORMAL, .std = 1, .low = (a), .high = (b)}
 
 int main(int argc, char **argv) {
     const struct distribution normal = {.kind = KIND_NORMAL, .std = 1};
@@ -107,7 +106,7 @@ int main(int argc, char **argv) {
         {"truncated f64 [0.6, inf)", TRUNCATED(0.6, INFINITY), SEEDD_F64, 1, 8},
         {"truncated f64 [-90, -40]", TRUNCATED(-90, -40), SEEDD_F64, 1, 8},
     };
-    long chunks = argc > 1 ? strtol(argv[1], NULL, 10) / CHUNK : 64;
+    long chunks = argc > 1 ? strtol(argv[1], nullptr, 10) / CHUNK : 64;
     bool within = chunks > 0;
     printf("%-26s %10s %6s %12s\n", "transform", "worst ulp", "bound", "largest |x|");
     for (const struct measured *m = all; m < all + sizeof all / sizeof *all; m++) {

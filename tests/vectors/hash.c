@@ -14,7 +14,7 @@ enum {
 };
 
 seedd_status case_plan(const struct draw_request *request, struct draw_plan *plan) {
-    plan->key = key_derive(KEY_DOMAIN_STREAM, 42, "vectors", NULL, 0);
+    plan->key = key_derive(KEY_DOMAIN_STREAM, 42, "vectors", nullptr, 0);
     plan->offset = 7;
     return plan_create(request, plan);
 }
@@ -39,7 +39,7 @@ struct shaped {
 #define WINDOW(around)                                                                             \
     {                                                                                              \
         {.ndim = 1, .shape = {301}}, {                                                             \
-            .global_shape = NUMBERS(INT64_C(1) << 40), .origin = NUMBERS((around)-149)             \
+            .global_shape = NUMBERS(INT64_C(1) << 40), .origin = NUMBERS((around) - 149)           \
         }                                                                                          \
     }
 
@@ -84,7 +84,7 @@ seedd_status vector_hash(const struct draw_case *c,
         seedd_draw_options options = layouts[i].options;
         options.size = sizeof options;
         struct draw_request request;
-        TRY(request_create(&request, c->distribution, case_has_input(c) ? &in : NULL, &out,
+        TRY(request_create(&request, c->distribution, case_has_input(c) ? &in : nullptr, &out,
                            &options));
         TRY(draw(&request, context));
         *hash = XXH64(output, (size_t)(request.out_extent.elements * dtype_bytes(c->dtype)), *hash);

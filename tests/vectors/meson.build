@@ -14,11 +14,13 @@ test('accuracy', executable('accuracy', 'accuracy.c', dependencies: kernels),
 )
 
 # The frozen vectors on NEON. Cross libraries exist only for libc, so it builds just the draw path.
-cross_compiler = find_program('aarch64-linux-gnu-gcc', required: false, disabler: true)
+# Clang compiles it, since a distribution's cross GCC may be too old for C23.
+cross_compiler = find_program('clang-22', required: false, disabler: true)
 qemu = find_program('qemu-aarch64', required: false, disabler: true)
 if get_option('b_sanitize') == 'none'
-  cross = [cross_compiler, '-O2', '-Wall', '-Werror', '-D_GNU_SOURCE', '-DSEEDD_VERSION=""',
-           '-ffp-contract=off', '-fno-math-errno', '-o', '@OUTPUT@']
+  cross = [cross_compiler, '--target=aarch64-linux-gnu', '-std=gnu23', '-O2', '-Wall', '-Werror',
+           '-D_GNU_SOURCE', '-DSEEDD_VERSION=""', '-ffp-contract=off', '-fno-math-errno',
+           '-o', '@OUTPUT@']
   foreach folder : ['.', 'client/device/no_cuda', 'client/include', 'kernels/include', 'proto/include']
     cross += '-I' + meson.project_source_root() / folder
   endforeach

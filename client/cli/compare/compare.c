@@ -44,14 +44,14 @@ static struct group take_group(struct group *rest,
 static bool is_further(const struct course *a, const struct course *b) {
     const Wire__Point *ours = course_latest(a), *theirs = course_latest(b);
     if (!ours || !theirs)
-        return ours != NULL;
+        return ours != nullptr;
     return point_end(ours) != point_end(theirs) ? point_end(ours) > point_end(theirs)
                                                 : ours->count > theirs->count;
 }
 
 /* NULL if the run has none in the group. */
 static struct course *find_furthest(struct group group, int run, size_t *members) {
-    struct course *furthest = NULL;
+    struct course *furthest = nullptr;
     *members = 0;
     for (struct course *course = group.courses; course < group.courses + group.count; course++) {
         if (course->run != run)
@@ -117,7 +117,7 @@ static void check_key(struct comparison *result, struct group group) {
     struct course *end = group.courses + group.count;
     if (members < 2)
         return;
-    struct pair_outcome all = {0};
+    struct pair_outcome all = {};
     for (struct course *course = group.courses; course < end; course++) {
         if (course != furthest)
             merge(&all, compare_ranks(furthest, course), group);
@@ -158,7 +158,7 @@ static void diff_key(struct comparison *result, struct group group) {
     for (int run = 0; run < 2; run++)
         furthest[run] = furthest[run] ? furthest[run] : &result->absent[run];
     const struct excuses excuses[] = {{true, members[0] > 1}, {true, members[1] > 1}};
-    struct pair_outcome all = {0};
+    struct pair_outcome all = {};
     for (const struct course *course = group.courses; course < group.courses + group.count;
          course++) {
         const struct course *pair[] = {furthest[0], furthest[1]};
@@ -170,7 +170,7 @@ static void diff_key(struct comparison *result, struct group group) {
 
 /* Between meshes, a key that only one run has belongs to coordinates that the other lacks. */
 static void diff_shared_keys(struct comparison *result, struct group named) {
-    const struct course *unmatched[2] = {0};
+    const struct course *unmatched[2] = {};
     for (struct group rest = named; rest.count > 0;) {
         struct group group = take_group(&rest, compare_keys);
         int run = group.courses->run;
@@ -237,7 +237,7 @@ static size_t gather_courses(const struct traced_run *runs, int count, struct co
 }
 
 seedd_status compare_runs(const struct traced_run *runs, int count, struct comparison *result) {
-    *result = (struct comparison){0};
+    *result = (struct comparison){};
     size_t most = 1;
     for (int run = 0; run < count; run++) {
         most += runs[run].course_count;

@@ -1,8 +1,6 @@
 /* Sorts a run's traces, from any number of nodes, into what each rank drew from each stream. */
 #pragma once
 
-#include <stdbool.h>
-
 #include <seedd/status.h>
 
 #include "proto/page.h"

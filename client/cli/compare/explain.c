@@ -53,7 +53,7 @@ static json_t *describe_side(const struct finding *finding, int at, const uint64
     if (finding->kind == FINDING_DRAWS && finding->first_draw > 0) {
         json_object_set_new(side, "draws_in_step", json_integer(finding->counts[at]));
         json_object_set_new(side, "draw",
-                            describe_draw(finding->points[at] ? finding->points[at]->draw : NULL,
+                            describe_draw(finding->points[at] ? finding->points[at]->draw : nullptr,
                                           finding->group->stream->name));
     }
     return side;
@@ -98,10 +98,10 @@ json_t *explain_finding(const struct finding *finding, const uint64_t *numbers) 
         const char *name, *words;
         bool both;
     } kinds[] = {
-        [FINDING_DRAWS] = {"draws", NULL, true},
+        [FINDING_DRAWS] = {"draws", nullptr, true},
         [FINDING_KEYS] = {"keys", "used another seed or other axes than", true},
         [FINDING_AXES] = {"axes", "made it vary over other axes than", true},
-        [FINDING_ROWS] = {"rows", NULL, true},
+        [FINDING_ROWS] = {"rows", nullptr, true},
         [FINDING_NO_ROWS] = {"no_rows", "skipped the step or drew for no sample in it, unlike",
                              true},
         [FINDING_BEHIND] = {"behind", "did not get as far as", true},
@@ -116,7 +116,7 @@ json_t *explain_finding(const struct finding *finding, const uint64_t *numbers) 
         [FINDING_UNMATCHED] = {"unmatched", "drew at coordinates that the other mesh lacks", false},
     };
     json_t *sides[] = {describe_side(finding, 0, numbers), describe_side(finding, 1, numbers)};
-    struct text text = {0};
+    struct text text = {};
     if (finding->kind == FINDING_DRAWS)
         explain_draws(finding, sides, &text);
     else if (finding->kind == FINDING_ROWS)

@@ -31,17 +31,17 @@ static uint64_t past_at(const Wire__Point *span, uint64_t place) {
 
 static struct stretch walk_to(struct walker *walker, uint64_t place) {
     const struct course *course = walker->course;
-    for (; walker->next < course->span_count + (course->open != NULL); walker->next++) {
+    for (; walker->next < course->span_count + (course->open != nullptr); walker->next++) {
         const Wire__Point *span =
             walker->next < course->span_count ? course->spans[walker->next] : course->open;
         if (place < point_place(span))
             return (struct stretch){span->past == walker->past ? IDLE : UNKNOWN, point_place(span),
-                                    walker->past, NULL};
+                                    walker->past, nullptr};
         if (place < point_end(span))
             return (struct stretch){DREW, point_end(span), past_at(span, place), span};
         walker->past = past_at(span, point_end(span));
     }
-    return (struct stretch){walker->finished ? IDLE : AHEAD, FOREVER, walker->past, NULL};
+    return (struct stretch){walker->finished ? IDLE : AHEAD, FOREVER, walker->past, nullptr};
 }
 
 /* Keeps the first. */
@@ -69,10 +69,10 @@ static const Wire__Point *point_after(const struct course *course, uint64_t plac
         else
             high = middle;
     }
-    const Wire__Point *point = low < course->inside_count ? course->inside[low] : NULL;
+    const Wire__Point *point = low < course->inside_count ? course->inside[low] : nullptr;
     if (point && point_place(point) == place && point->count <= end->count)
         return point;
-    return end->count > count ? end : NULL;
+    return end->count > count ? end : nullptr;
 }
 
 /* The offsets of its step that were passed without a new draw. */
@@ -152,7 +152,7 @@ static bool compare_stretches(const struct walker walkers[2], const struct stret
         const Wire__Point *end = now[at].point;
         const Wire__Point *point =
             end ? point_after(walkers[at].course, found->first_place, found->last_draw - 1, end)
-                : NULL;
+                : nullptr;
         found->counts[at] = end ? end->count : 0;
         if (point && point->draw && point->count == found->last_draw &&
             point_place(point) == found->first_place)
@@ -199,7 +199,7 @@ struct pair_outcome pair_compare(const struct course *const courses[2],
                                       .resumed = resumed ? own.resumed : 0,
                                       .finished = own.finished && own.last >= other.last};
     }
-    struct doubt doubt = {0};
+    struct doubt doubt = {};
     for (uint64_t place = 0, until; place != FOREVER; place = until) {
         const struct stretch now[] = {walk_to(&walkers[0], place), walk_to(&walkers[1], place)};
         until = now[0].until < now[1].until ? now[0].until : now[1].until;

@@ -70,7 +70,7 @@ typedef bool step_judge(uint64_t step, const struct step_rows rows[2], void *con
 /* Within a span the rows move evenly, so its first two steps speak for the rest. */
 static seedd_status judge_steps(const struct traced_rank *const sides[2], const int32_t counts[2],
                                 uint64_t step, uint64_t end, step_judge *judge, void *context) {
-    struct sweep sweeps[2] = {0};
+    struct sweep sweeps[2] = {};
     seedd_status status = sweep_start(&sweeps[0], sides[0], counts[0]);
     if (status == SEEDD_OK)
         status = sweep_start(&sweeps[1], sides[1], counts[1]);
@@ -145,7 +145,7 @@ static uint32_t data_axes(const Wire__Plan *plan) {
 static seedd_status check_group(const struct traced_run *run, uint32_t axes, int32_t leader,
                                 struct absence *absence) {
     int32_t size = plan_group_size(run->plan, axes);
-    const struct traced_rank *furthest = NULL;
+    const struct traced_rank *furthest = nullptr;
     for (int32_t at = 0; at < size; at++) {
         const struct traced_rank *rank =
             &run->ranks[plan_group_member(run->plan, axes, leader, at)];

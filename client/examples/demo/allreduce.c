@@ -15,7 +15,7 @@ struct allreduce {
 };
 
 void *allocate_shared(size_t bytes) {
-    void *memory = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    void *memory = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     if (memory == MAP_FAILED)
         err(EXIT_TROUBLE, "cannot map %zu bytes", bytes);
     return memory;

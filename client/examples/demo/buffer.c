@@ -43,8 +43,8 @@ void buffer_free(struct buffer *buffer) {
 static void copy(float *to, const float *from, int64_t count) {
     if (to == from)
         return;
-    check_cuda(cudaMemcpyAsync(to, from, count * sizeof *to, cudaMemcpyDefault, NULL));
-    check_cuda(cudaStreamSynchronize(NULL));
+    check_cuda(cudaMemcpyAsync(to, from, count * sizeof *to, cudaMemcpyDefault, nullptr));
+    check_cuda(cudaStreamSynchronize(nullptr));
 }
 
 void buffer_to_device(struct buffer *buffer) {

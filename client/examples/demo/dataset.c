@@ -66,7 +66,7 @@ static uint8_t *read_idx(const char *path, const char *content, uint32_t axes, i
 }
 
 struct dataset dataset_read(const char *images_path, const char *labels_path) {
-    struct dataset dataset = {0};
+    struct dataset dataset = {};
     int64_t labels = 0;
     dataset.images = read_idx(images_path, "images", 3, &dataset.samples, &dataset.pixels);
     dataset.labels = read_idx(labels_path, "labels", 1, &labels, &(int64_t){0});
@@ -81,7 +81,7 @@ struct dataset dataset_read(const char *images_path, const char *labels_path) {
 }
 
 static char *find_file(const char *folder, const char *part, const char *content) {
-    char *path = NULL;
+    char *path = nullptr;
     int length = asprintf(&path, "%s/%s-%s-ubyte.gz", folder, part, content);
     if (length < 0)
         err(EXIT_TROUBLE, "cannot name a file in %s", folder);

@@ -58,8 +58,8 @@ void launch_seedctl_show(const char *seedctl, const char *job) {
     printf("\n$ seedctl show %s\n", job);
     fflush(stdout);
     pid_t child = 0;
-    const char *arguments[] = {seedctl, "show", job, NULL};
-    errno = posix_spawnp(&child, seedctl, NULL, NULL, (char **)arguments, environ);
+    const char *arguments[] = {seedctl, "show", job, nullptr};
+    errno = posix_spawnp(&child, seedctl, nullptr, nullptr, (char **)arguments, environ);
     if (errno)
         err(EXIT_TROUBLE, "cannot run %s", seedctl);
     wait_for(child, "seedctl");

@@ -31,7 +31,7 @@ static const char usage[] =
     "Exits with 0 if the runs agree, 1 if they differ, and 2 on any other failure.\n";
 
 static uint64_t parse_number(const char *option, const char *text, uint64_t low, uint64_t high) {
-    char *end = NULL;
+    char *end = nullptr;
     errno = 0;
     uint64_t number = strtoull(text, &end, 10);
     if (!isdigit((unsigned char)*text) || *end || errno || number < low || number > high)
@@ -42,12 +42,12 @@ static uint64_t parse_number(const char *option, const char *text, uint64_t low,
 
 static void parse_options(int argc, char **argv, struct settings *settings, bool *cpu_only) {
     static const struct option options[] = {
-        {"seed", required_argument, NULL, 's'},    {"steps", required_argument, NULL, 'n'},
-        {"seedctl", required_argument, NULL, 'l'}, {"cpu", no_argument, NULL, 'c'},
-        {"masks-by-rank", no_argument, NULL, 'm'}, {"no-broadcast", no_argument, NULL, 'b'},
-        {"help", no_argument, NULL, 'h'},          {0},
+        {"seed", required_argument, nullptr, 's'},    {"steps", required_argument, nullptr, 'n'},
+        {"seedctl", required_argument, nullptr, 'l'}, {"cpu", no_argument, nullptr, 'c'},
+        {"masks-by-rank", no_argument, nullptr, 'm'}, {"no-broadcast", no_argument, nullptr, 'b'},
+        {"help", no_argument, nullptr, 'h'},          {0},
     };
-    for (int option = 0; (option = getopt_long(argc, argv, "h", options, NULL)) != -1;) {
+    for (int option = 0; (option = getopt_long(argc, argv, "h", options, nullptr)) != -1;) {
         switch (option) {
         case 's':
             settings->seed = parse_number("--seed", optarg, 0, UINT64_MAX);

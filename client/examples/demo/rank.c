@@ -36,7 +36,7 @@ static seedd_tensor matrix(const struct rank *rank, float *data, int64_t rows, i
 static struct hash hash_floats(float *values, int64_t count) {
     struct hash hash;
     seedd_tensor tensor = {.data = values, .ndim = 1, .shape = {count}};
-    check(seedd_tensor_fingerprint(&tensor, NULL, hash.words));
+    check(seedd_tensor_fingerprint(&tensor, nullptr, hash.words));
     return hash;
 }
 
@@ -81,19 +81,19 @@ static void place_parameters(struct rank *rank) {
 static void initialize(struct rank *rank) {
     for (int i = 0; i < TENSORS; i++) {
         const seedd_tensor *tensor = &rank->tensors[i].tensor;
-        seedd_generator *stream = NULL;
-        check(seedd_job_stream(rank->job, rank->tensors[i].name, NULL, 0, &stream));
+        seedd_generator *stream = nullptr;
+        check(seedd_job_stream(rank->job, rank->tensors[i].name, nullptr, 0, &stream));
         if (strstr(rank->tensors[i].name, "bias"))
-            check(seedd_generator_normal(stream, tensor, 0, 0.01, NULL));
+            check(seedd_generator_normal(stream, tensor, 0, 0.01, nullptr));
         else
-            check(seedd_generator_initialize(stream, tensor, SEEDD_XAVIER_UNIFORM, 1, NULL));
+            check(seedd_generator_initialize(stream, tensor, SEEDD_XAVIER_UNIFORM, 1, nullptr));
         seedd_generator_close(stream);
     }
 }
 
 static void broadcast(struct rank *rank) {
     seedd_broadcast_options options = {
-        .size = sizeof options, .bytes_sent = rank->number == 0 ? &rank->run->bytes_sent : NULL};
+        .size = sizeof options, .bytes_sent = rank->number == 0 ? &rank->run->bytes_sent : nullptr};
     if (!rank->settings->no_broadcast)
         check(seedd_job_broadcast(rank->job, rank->tensors, TENSORS, &options));
     buffer_to_host(&rank->parameters);
@@ -136,11 +136,11 @@ static uint64_t find_gradients(struct rank *rank, uint64_t cursor) {
     const struct dataset *data = &rank->settings->train;
     const struct network *net = &rank->network;
     const float *parameters = rank->parameters.host;
-    float(*hidden)[HIDDEN] = (float(*)[HIDDEN])rank->hidden.host;
+    float (*hidden)[HIDDEN] = (float (*)[HIDDEN])rank->hidden.host;
 
     seedd_micro_batch batch;
     int64_t indices[GLOBAL_BATCH];
-    check(seedd_sampler_read(rank->sampler, cursor, 0, &batch, indices, NULL));
+    check(seedd_sampler_read(rank->sampler, cursor, 0, &batch, indices, nullptr));
     seedd_rows rows = {.count = batch.real, .first = batch.first_row};
     float weight = (float)batch.sample_weight;
 
@@ -188,7 +188,7 @@ static void evaluate(struct rank *rank) {
         launch_seedctl_show(rank->settings->seedctl, run->job);
 
     buffer_to_device(&rank->parameters);
-    seedd_status verified = seedd_job_verify(rank->job, rank->tensors, TENSORS, NULL);
+    seedd_status verified = seedd_job_verify(rank->job, rank->tensors, TENSORS, nullptr);
     if (verified != SEEDD_ERROR_MISMATCH)
         check(verified);
     if (rank->number == 0) {

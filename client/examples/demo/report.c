@@ -53,7 +53,7 @@ static uint64_t hash_samples(const struct run *run) {
     struct hash hash;
     int64_t bytes = run->sample_count * (int64_t)sizeof *run->samples;
     seedd_tensor table = {.data = run->samples, .dtype = SEEDD_U8, .ndim = 1, .shape = {bytes}};
-    check(seedd_tensor_fingerprint(&table, NULL, hash.words));
+    check(seedd_tensor_fingerprint(&table, nullptr, hash.words));
     return hash.words[0];
 }
 

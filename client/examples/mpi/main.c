@@ -39,12 +39,12 @@ int main(int count, char **words) {
                                 .tensor = {.data = weights, .ndim = 2, .shape = {ROWS, COLUMNS}}};
     uint64_t sent;
     seedd_broadcast_options sending = {.size = sizeof sending, .bytes_sent = &sent};
-    check(seedd_generator_normal(seedd_job_generator(job), &named.tensor, 0, 0.02, NULL));
+    check(seedd_generator_normal(seedd_job_generator(job), &named.tensor, 0, 0.02, nullptr));
     check(seedd_job_broadcast(job, &named, 1, &sending));
-    check(seedd_job_verify(job, &named, 1, NULL));
+    check(seedd_job_verify(job, &named, 1, nullptr));
 
     uint64_t fingerprint[2];
-    check(seedd_tensor_fingerprint(&named.tensor, NULL, fingerprint));
+    check(seedd_tensor_fingerprint(&named.tensor, nullptr, fingerprint));
     printf("rank %d: seed %" PRIu64 ", weights %016" PRIx64 ", %" PRIu64 " bytes sent\n",
            seedd_job_rank(job), seedd_job_seed(job), fingerprint[0], sent);
 

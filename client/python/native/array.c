@@ -14,14 +14,14 @@ struct found {
 static bool explain_refusal(const struct array *array, const char *role) {
     if (!PyErr_ExceptionMatches(PyExc_Exception))
         return false;
-    PyObject *type = NULL;
-    PyObject *cause = NULL;
-    PyObject *traceback = NULL;
+    PyObject *type = nullptr;
+    PyObject *cause = nullptr;
+    PyObject *traceback = nullptr;
     PyErr_Fetch(&type, &cause, &traceback);
     PyErr_NormalizeException(&type, &cause, &traceback);
     PyObject *explain = package_attribute("seedd._frameworks", "explain_refusal");
     PyObject *error =
-        explain ? PyObject_CallFunction(explain, "sOO", role, array->object, cause) : NULL;
+        explain ? PyObject_CallFunction(explain, "sOO", role, array->object, cause) : nullptr;
     if (error)
         PyErr_SetObject((PyObject *)Py_TYPE(error), error);
     Py_XDECREF(error);
@@ -70,7 +70,7 @@ static bool view_buffer(struct array *array, const char *role, struct found *fou
     found->read_only = buffer->readonly;
     parse_format(buffer, &found->dtype);
     array->tensor.data = buffer->buf;
-    array->tensor.strides = buffer->strides ? array->strides : NULL;
+    array->tensor.strides = buffer->strides ? array->strides : nullptr;
     for (int axis = 0; found->dtype.lanes && axis < buffer->ndim; axis++) {
         array->tensor.shape[axis] = buffer->shape[axis];
         if (!buffer->strides)
@@ -96,8 +96,8 @@ static bool view_tensor(struct array *array, const char *role, const DLTensor *t
     if (!set_ndim(array, role, tensor->ndim))
         return false;
     found->dtype = tensor->dtype;
-    array->tensor.data = tensor->data ? (char *)tensor->data + tensor->byte_offset : NULL;
-    array->tensor.strides = tensor->strides ? array->strides : NULL;
+    array->tensor.data = tensor->data ? (char *)tensor->data + tensor->byte_offset : nullptr;
+    array->tensor.strides = tensor->strides ? array->strides : nullptr;
     for (int axis = 0; axis < tensor->ndim; axis++) {
         array->tensor.shape[axis] = tensor->shape[axis];
         array->strides[axis] = tensor->strides ? tensor->strides[axis] : 0;
@@ -132,7 +132,7 @@ static bool view_exchanged(struct array *array, const char *role, struct found *
 /* The capsule is never marked as used, so its own destructor releases the tensor. */
 static bool view_capsule(struct array *array, const char *role, struct found *found) {
     PyObject *exported =
-        PyObject_CallFunctionObjArgs(array->framework->export, array->object, NULL);
+        PyObject_CallFunctionObjArgs(array->framework->export, array->object, nullptr);
     if (!exported)
         return explain_refusal(array, role);
     array->capsule = Py_NewRef(PyTuple_GetItem(exported, 0));
@@ -200,7 +200,7 @@ static bool set_dtype(struct array *array, const char *role, DLDataType dtype, u
 static int ask(PyObject *function, PyObject *argument) {
     if (!function)
         return 0;
-    PyObject *answer = PyObject_CallFunctionObjArgs(function, argument, NULL);
+    PyObject *answer = PyObject_CallFunctionObjArgs(function, argument, nullptr);
     if (!answer)
         return -1;
     int yes = answer == Py_True;
@@ -229,7 +229,7 @@ static bool check_has_storage(const struct array *array, const char *role, DLDat
     PyObject *function = array->framework->storage_offset;
     if (!function || address == 0 || address >= beyond_any_offset)
         return true;
-    PyObject *answer = PyObject_CallFunctionObjArgs(function, array->object, NULL);
+    PyObject *answer = PyObject_CallFunctionObjArgs(function, array->object, nullptr);
     size_t offset = answer ? PyLong_AsSize_t(answer) : 0;
     Py_XDECREF(answer);
     return !PyErr_Occurred() &&
@@ -241,7 +241,7 @@ static bool check_has_storage(const struct array *array, const char *role, DLDat
 static bool check_no_gradient(const struct array *array, const char *role) {
     int tracked = ask(array->framework->tracks_gradient, array->object);
     if (tracked > 0)
-        tracked = ask(array->framework->gradients_enabled, NULL);
+        tracked = ask(array->framework->gradients_enabled, nullptr);
     if (tracked > 0)
         raise_error(SEEDD_ERROR_ARGUMENT,
                     "%s requires grad, and autograd cannot see this call: make it under no_grad(), "
@@ -259,12 +259,12 @@ bool array_open(struct array *array, PyObject *object, const char *role, enum ac
                 unsigned elements) {
     /* Clearing the whole structure would show in the time of a small draw. */
     array->tensor.device = (seedd_device){SEEDD_HOST, 0};
-    array->cuda_stream = NULL;
+    array->cuda_stream = nullptr;
     array->object = object;
-    array->buffer.obj = array->capsule = NULL;
-    array->managed = NULL;
+    array->buffer.obj = array->capsule = nullptr;
+    array->managed = nullptr;
     array->framework = framework_of(object);
-    struct found found = {0};
+    struct found found = {};
     bool ok = array->framework && view(array, role, &found) &&
               set_dtype(array, role, found.dtype, elements) && check_not_lazy(array, role) &&
               check_has_storage(array, role, found.dtype) &&
@@ -280,7 +280,7 @@ void array_close(struct array *array) {
         PyBuffer_Release(&array->buffer);
     if (array->managed && array->managed->deleter)
         array->managed->deleter(array->managed);
-    array->managed = NULL;
+    array->managed = nullptr;
     Py_CLEAR(array->capsule);
 }
 

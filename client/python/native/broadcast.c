@@ -23,14 +23,14 @@ struct named_arrays {
 static bool open_next(struct named_arrays *arrays, PyObject *item, enum access access) {
     struct held_array *held = &arrays->held[arrays->count];
     seedd_named_tensor *named = &arrays->tensors[arrays->count];
-    PyObject *name = NULL;
-    PyObject *object = NULL;
-    PyObject *shard = NULL;
+    PyObject *name = nullptr;
+    PyObject *object = nullptr;
+    PyObject *shard = nullptr;
     if (!PyArg_ParseTuple(item, "OOO", &name, &object, &shard) ||
         !to_text(name, "an array's name", &named->name))
         return false;
     PyObject *quoted = PyObject_Repr(name);
-    const char *role = quoted ? PyUnicode_AsUTF8AndSize(quoted, NULL) : NULL;
+    const char *role = quoted ? PyUnicode_AsUTF8AndSize(quoted, nullptr) : nullptr;
     bool opened = role && array_open(&held->array, object, role, access, ELEMENT_ANY);
     Py_XDECREF(quoted);
     if (!opened)
@@ -85,11 +85,11 @@ struct arguments {
 static bool run(PyObject *self, const struct arguments *in, enum access access,
                 seedd_broadcast_options *options) {
     struct axis_names over;
-    struct named_arrays arrays = {0};
-    PyObject *items = NULL;
+    struct named_arrays arrays = {};
+    PyObject *items = nullptr;
     bool ok = axis_names_read(in->over, "over", &over);
     /* Axes that cannot be read must not pass for the default ones. */
-    options->over = ok ? over.names : NULL;
+    options->over = ok ? over.names : nullptr;
     options->over_count = ok ? over.count : 1;
     ok = ok && to_timeout(in->timeout, &options->timeout) &&
          to_pointer(in->communicator, "nccl_comm", &options->nccl_comm) &&
@@ -115,14 +115,14 @@ static PyObject *broadcast(PyObject *self, PyObject *arguments) {
     int force = 0;
     if (!PyArg_ParseTuple(arguments, "OOOpO", &in.list_items, &in.over, &in.timeout, &force,
                           &in.communicator))
-        return NULL;
+        return nullptr;
     uint64_t sent = 0;
     seedd_broadcast_options options = {.size = sizeof options, .force = force, .bytes_sent = &sent};
-    return run(self, &in, ACCESS_WRITE, &options) ? PyLong_FromUnsignedLongLong(sent) : NULL;
+    return run(self, &in, ACCESS_WRITE, &options) ? PyLong_FromUnsignedLongLong(sent) : nullptr;
 }
 
 static PyObject *verify(PyObject *self, PyObject *arguments) {
-    struct arguments in = {0};
+    struct arguments in = {};
     seedd_broadcast_options options = {.size = sizeof options};
     return none_if(PyArg_ParseTuple(arguments, "OOO", &in.list_items, &in.over, &in.timeout) &&
                    run(self, &in, ACCESS_READ, &options));
@@ -131,7 +131,7 @@ static PyObject *verify(PyObject *self, PyObject *arguments) {
 static PyObject *fingerprint(PyObject *Py_UNUSED(module), PyObject *object) {
     struct array array;
     if (!array_open(&array, object, "x", ACCESS_READ, ELEMENT_ANY))
-        return NULL;
+        return nullptr;
     uint64_t words[2];
     PyThreadState *thread = PyEval_SaveThread();
     seedd_status status = seedd_tensor_fingerprint(&array.tensor, array.cuda_stream, words);
@@ -139,21 +139,21 @@ static PyObject *fingerprint(PyObject *Py_UNUSED(module), PyObject *object) {
     bool ok = succeeded(status);
     array_close(&array);
     if (!ok)
-        return NULL;
+        return nullptr;
     char digits[33];
     snprintf(digits, sizeof digits, "%016" PRIx64 "%016" PRIx64, words[0], words[1]);
-    return PyLong_FromString(digits, NULL, 16);
+    return PyLong_FromString(digits, nullptr, 16);
 }
 
 PyMethodDef broadcast_methods[] = {
-    {"_broadcast", broadcast, METH_VARARGS, NULL},
-    {"_verify", verify, METH_VARARGS, NULL},
-    {0},
+    {"_broadcast", broadcast, METH_VARARGS, nullptr},
+    {"_verify", verify, METH_VARARGS, nullptr},
+    {},
 };
 
 PyMethodDef broadcast_functions[] = {
     {"fingerprint", fingerprint, METH_O,
      "fingerprint(x, /)\n--\n\n"
      "A 128-bit hash of the elements in row-major order, equal on CPU and GPU."},
-    {0},
+    {},
 };

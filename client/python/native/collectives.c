@@ -48,7 +48,7 @@ static seedd_status all_gather(void *lender, const seedd_collective *collective,
 
 static seedd_status broadcast(void *lender, const seedd_collective *collective, int32_t source,
                               void *data, size_t bytes) {
-    return call_lender(lender, collective, source, NULL, data, bytes);
+    return call_lender(lender, collective, source, nullptr, data, bytes);
 }
 
 static bool read_count(PyObject *lender, const char *name, int32_t *count) {

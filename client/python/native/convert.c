@@ -1,5 +1,6 @@
 #include "convert.h"
 
+#include <stdckdint.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -7,7 +8,7 @@ static PyObject *exact_integer(PyObject *object, const char *role) {
     if (PyIndex_Check(object))
         return PyNumber_Index(object);
     raise_wrong_type(role, "an integer", object);
-    return NULL;
+    return nullptr;
 }
 
 /* Takes the reference to `integer`. */
@@ -67,7 +68,7 @@ bool to_complex(PyObject *object, const char *role, double *real, double *imagin
         return to_double(object, role, real);
     if (!PyNumber_Check(object))
         return raise_wrong_type(role, "a number", object);
-    PyObject *number = PyObject_CallFunctionObjArgs((PyObject *)&PyComplex_Type, object, NULL);
+    PyObject *number = PyObject_CallFunctionObjArgs((PyObject *)&PyComplex_Type, object, nullptr);
     if (!number)
         return false;
     *real = PyComplex_RealAsDouble(number);
@@ -123,7 +124,7 @@ bool to_choice(PyObject *object, const char *role, const char *const *choices, i
 }
 
 bool axis_names_read(PyObject *object, const char *role, struct axis_names *axes) {
-    *axes = (struct axis_names){0};
+    *axes = (struct axis_names){};
     if (!PySequence_Check(object) && !PyAnySet_Check(object))
         return raise_wrong_type(role, "a list of axis names", object);
     axes->owner = PyUnicode_Check(object) ? PyTuple_Pack(1, object) : PySequence_Tuple(object);
@@ -172,10 +173,10 @@ bool to_shard(PyObject *object, int32_t ndim, struct shard *shard) {
 
 PyObject *words_create(int64_t count, void **words) {
     Py_ssize_t bytes = 0;
-    if (__builtin_mul_overflow(count, sizeof(int64_t), &bytes))
+    if (ckd_mul(&bytes, count, sizeof(int64_t)))
         return PyErr_NoMemory();
     /* Resizing, since a failed PyByteArray_FromStringAndSize prints a spurious error in 3.11. */
-    PyObject *array = PyByteArray_FromStringAndSize(NULL, 0);
+    PyObject *array = PyByteArray_FromStringAndSize(nullptr, 0);
     if (array && PyByteArray_Resize(array, bytes) < 0)
         Py_CLEAR(array);
     if (array)

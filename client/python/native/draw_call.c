@@ -26,7 +26,7 @@ static PyObject **find_keyword(const struct draw_method *method, struct argument
         if (strcmp(keyword, option_names[i]) == 0)
             return &sorted->options[i];
     }
-    return NULL;
+    return nullptr;
 }
 
 static bool sort_arguments(const struct draw_method *method, PyObject *const *values,
@@ -39,7 +39,7 @@ static bool sort_arguments(const struct draw_method *method, PyObject *const *va
     for (Py_ssize_t i = 0; i < positional; i++)
         sorted->parameters[i] = values[i];
     for (Py_ssize_t i = 0, count = keywords ? PyTuple_Size(keywords) : 0; i < count; i++) {
-        const char *keyword = NULL;
+        const char *keyword = nullptr;
         if (!to_text(PyTuple_GetItem(keywords, i), "a keyword", &keyword))
             return false;
         PyObject **place = find_keyword(method, sorted, keyword);
@@ -50,7 +50,7 @@ static bool sort_arguments(const struct draw_method *method, PyObject *const *va
     }
     const char *missing = method->needs_offset && !given(sorted->options[OPTION_OFFSET])
                               ? option_names[OPTION_OFFSET]
-                              : NULL;
+                              : nullptr;
     for (int i = method->required - 1; i >= 0; i--) {
         if (!sorted->parameters[i])
             missing = method->parameters[i].name;
@@ -106,8 +106,8 @@ static bool fill(const struct draw_method *method, PyObject *self, const struct 
     draw->options = &parsed.options;
     bool ok = draw_options_read(&parsed, sorted->options, &out) && run(method, self, draw) &&
               array_mark_changed(&out);
-    draw->out = NULL;
-    draw->options = NULL;
+    draw->out = nullptr;
+    draw->options = nullptr;
     draw_options_release(&parsed);
     array_close(&out);
     return ok;
@@ -115,24 +115,24 @@ static bool fill(const struct draw_method *method, PyObject *self, const struct 
 
 PyObject *draw_call(const struct draw_method *method, PyObject *self, PyObject *const *arguments,
                     Py_ssize_t positional, PyObject *keywords) {
-    struct arguments sorted = {0};
+    struct arguments sorted = {};
     if (!sort_arguments(method, arguments, positional, keywords, &sorted))
-        return NULL;
+        return nullptr;
     struct draw draw;
     int output = 0;
     for (int i = 0; i < sorted.count; i++) {
         if (method->parameters[i].type == OUTPUT)
             output = i;
         if (!read_number(&method->parameters[i], sorted.parameters[i], &draw.numbers[i]))
-            return NULL;
+            return nullptr;
     }
     struct array in;
-    draw.in = method->parameters[0].type == INPUT ? &in.tensor : NULL;
+    draw.in = method->parameters[0].type == INPUT ? &in.tensor : nullptr;
     if (draw.in && !array_open(&in, sorted.parameters[0], method->parameters[0].name,
                                ACCESS_UNTRACKED, ELEMENT_EXACT))
-        return NULL;
+        return nullptr;
     bool ok = fill(method, self, &sorted, output, &draw);
     if (draw.in)
         array_close(&in);
-    return ok ? Py_NewRef(sorted.parameters[output]) : NULL;
+    return ok ? Py_NewRef(sorted.parameters[output]) : nullptr;
 }

@@ -110,7 +110,7 @@ bool draw_options_read(struct draw_options *parsed, PyObject *const values[OPTIO
     /* Clearing the whole structure would show in the time of a small draw. */
     seedd_draw_options *options = &parsed->options;
     *options = (seedd_draw_options){.size = sizeof *options, .cuda_stream = out->cuda_stream};
-    parsed->ids = parsed->lengths = (struct integers){0};
+    parsed->ids = parsed->lengths = (struct integers){};
     parsed->ids_open = parsed->address_open = false;
 
     if (given(values[OPTION_SHARD])) {
@@ -125,7 +125,7 @@ bool draw_options_read(struct draw_options *parsed, PyObject *const values[OPTIO
             return false;
     }
     if (given(values[OPTION_ROWS])) {
-        parsed->rows = (seedd_rows){0};
+        parsed->rows = (seedd_rows){};
         options->rows = &parsed->rows;
         if (!read_ids(parsed, values[OPTION_ROWS], out))
             return false;

@@ -58,7 +58,7 @@ static seedd_status run_dropout(const struct draw *draw) {
 
 static seedd_status run_dropout_backward(const struct draw *draw) {
     seedd_draw_options options = *draw->options;
-    options.offset = NULL;
+    options.offset = nullptr;
     return seedd_generator_dropout_backward(draw->generator, draw->in, draw->out,
                                             draw->numbers[1].real, *draw->options->offset,
                                             &options);
@@ -127,5 +127,5 @@ PyMethodDef draw_methods[] = {
            "Applies to a gradient the mask that dropout drew at `offset`."),
     METHOD(stochastic_round, "x, out", "Rounds float32 to bfloat16 without bias."),
     METHOD(_initialize, "x, initializer, gain", "Runs one of the library's initialisers."),
-    {0},
+    {},
 };

@@ -4,7 +4,7 @@
 
 PyObject *package_attribute(const char *module, const char *name) {
     PyObject *imported = PyImport_ImportModule(module);
-    PyObject *attribute = imported ? PyObject_GetAttrString(imported, name) : NULL;
+    PyObject *attribute = imported ? PyObject_GetAttrString(imported, name) : nullptr;
     Py_XDECREF(imported);
     return attribute;
 }
@@ -14,8 +14,8 @@ bool raise_error(seedd_status status, const char *format, ...) {
     va_start(arguments, format);
     PyObject *message = PyUnicode_FromFormatV(format, arguments);
     va_end(arguments);
-    PyObject *type = message ? package_attribute("seedd._error", "Error") : NULL;
-    PyObject *error = type ? PyObject_CallFunction(type, "Oi", message, (int)status) : NULL;
+    PyObject *type = message ? package_attribute("seedd._error", "Error") : nullptr;
+    PyObject *error = type ? PyObject_CallFunction(type, "Oi", message, (int)status) : nullptr;
     if (error)
         PyErr_SetObject(type, error);
     Py_XDECREF(error);
@@ -39,7 +39,7 @@ bool succeeded(seedd_status status) {
 }
 
 PyObject *none_if(bool success) {
-    return success ? Py_NewRef(Py_None) : NULL;
+    return success ? Py_NewRef(Py_None) : nullptr;
 }
 
 PyObject *status_type_create(void) {
@@ -47,9 +47,9 @@ PyObject *status_type_create(void) {
 #define MEMBER(name, number, text) , &#name[(number) == SEEDD_OK ? 0 : strlen("ERROR_")], number
     PyObject *arguments =
         Py_BuildValue("s[" SEEDD_STATUS_TABLE(FORMAT) "]", "Status" SEEDD_STATUS_TABLE(MEMBER));
-    PyObject *keywords = arguments ? Py_BuildValue("{ss}", "module", "seedd") : NULL;
-    PyObject *factory = keywords ? package_attribute("enum", "IntEnum") : NULL;
-    PyObject *type = factory ? PyObject_Call(factory, arguments, keywords) : NULL;
+    PyObject *keywords = arguments ? Py_BuildValue("{ss}", "module", "seedd") : nullptr;
+    PyObject *factory = keywords ? package_attribute("enum", "IntEnum") : nullptr;
+    PyObject *type = factory ? PyObject_Call(factory, arguments, keywords) : nullptr;
     Py_XDECREF(factory);
     Py_XDECREF(keywords);
     Py_XDECREF(arguments);

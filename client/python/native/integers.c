@@ -46,7 +46,7 @@ static uint64_t widen(const char *entries, int64_t step, bool wide, int64_t coun
 
 bool integers_copy(const struct array *array, const char *role, struct integers *integers) {
     const seedd_tensor *tensor = &array->tensor;
-    *integers = (struct integers){0};
+    *integers = (struct integers){};
     if (tensor->device.type != SEEDD_HOST)
         return raise_error(SEEDD_ERROR_ARGUMENT, "%s must be in host memory", role);
     bool wide = tensor->dtype == SEEDD_I64;
@@ -72,7 +72,7 @@ bool integers_copy(const struct array *array, const char *role, struct integers 
 }
 
 bool integers_read(PyObject *object, const char *role, struct integers *integers) {
-    *integers = (struct integers){0};
+    *integers = (struct integers){};
     if (is_python_sequence(object))
         return read_sequence(object, role, integers);
     struct array array;

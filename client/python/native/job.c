@@ -39,7 +39,7 @@ static void close_handle(struct job *job) {
     pthread_rwlock_wrlock(&held);
     seedd_job_close(job->handle);
     pthread_rwlock_unlock(&held);
-    job->handle = NULL;
+    job->handle = nullptr;
     Py_CLEAR(job->collectives);
 }
 
@@ -49,7 +49,7 @@ static bool check_open(const struct job *job) {
 
 seedd_job *job_handle(PyObject *self) {
     struct job *job = (struct job *)self;
-    return check_open(job) ? job->handle : NULL;
+    return check_open(job) ? job->handle : nullptr;
 }
 
 /* An exception from a signal handler stays set until the wait has ended. */
@@ -69,11 +69,11 @@ static void begin_wait(struct job *job) {
 seedd_job *job_begin_wait(PyObject *self) {
     struct job *job = (struct job *)self;
     if (!check_open(job))
-        return NULL;
+        return nullptr;
     if (job->waiter) {
         raise_error(SEEDD_ERROR_ARGUMENT,
                     "another call is waiting on this job: a rank makes one collective at a time");
-        return NULL;
+        return nullptr;
     }
     begin_wait(job);
     return job->handle;
@@ -90,13 +90,13 @@ static bool finish_call(struct job *job, seedd_status status) {
 bool job_end_wait(PyObject *self, seedd_status status) {
     struct job *job = (struct job *)self;
     PyEval_RestoreThread(job->waiter);
-    job->waiter = NULL;
+    job->waiter = nullptr;
     return finish_call(job, status);
 }
 
 seedd_job *job_begin_shared(PyObject *self) {
     seedd_job *handle = job_handle(self);
-    ((struct job *)self)->sharers += handle != NULL;
+    ((struct job *)self)->sharers += handle != nullptr;
     return handle;
 }
 
@@ -117,8 +117,8 @@ static bool read_mesh(PyObject *axes, seedd_axis **mesh, size_t *count) {
     if (!*mesh)
         return PyErr_NoMemory();
     for (size_t i = 0; i < *count; i++) {
-        PyObject *name = NULL;
-        PyObject *size = NULL;
+        PyObject *name = nullptr;
+        PyObject *size = nullptr;
         if (!PyArg_ParseTuple(PyTuple_GetItem(axes, (Py_ssize_t)i), "OO", &name, &size) ||
             !to_text(name, "an axis name", &(*mesh)[i].name) ||
             !to_int32(size, "an axis size", &(*mesh)[i].size))
@@ -141,8 +141,8 @@ static bool read_rank(PyObject *rank, PyObject *world_size, seedd_job_options *o
 static PyObject *join(PyTypeObject *type, seedd_job_options *options) {
     struct job *job = (struct job *)PyType_GenericAlloc(type, 0);
     if (!job)
-        return NULL;
-    job->collectives = options->collectives ? Py_NewRef(options->collectives->context) : NULL;
+        return nullptr;
+    job->collectives = options->collectives ? Py_NewRef(options->collectives->context) : nullptr;
     options->interrupted = interrupted;
     options->interrupted_context = job;
     begin_wait(job);
@@ -158,16 +158,16 @@ static PyObject *create(PyTypeObject *type, PyObject *arguments, PyObject *Py_UN
     } in;
     if (!PyArg_ParseTuple(arguments, "OOOOOOOpO:Job", &in.name, &in.seed, &in.mesh, &in.rank,
                           &in.world_size, &in.timeout, &in.socket, &in.replace, &in.collectives))
-        return NULL;
+        return nullptr;
     uint64_t seed = 0;
-    PyObject *axes = NULL;
-    seedd_axis *mesh = NULL;
+    PyObject *axes = nullptr;
+    seedd_axis *mesh = nullptr;
     seedd_job_options options = {
-        .size = sizeof options, .seed = given(in.seed) ? &seed : NULL, .replace = in.replace};
+        .size = sizeof options, .seed = given(in.seed) ? &seed : nullptr, .replace = in.replace};
     seedd_collectives collectives;
     if (given(in.collectives)) {
         if (!collectives_read(in.collectives, &collectives))
-            return NULL;
+            return nullptr;
         options.collectives = &collectives;
     }
     bool ok = to_timeout(in.timeout, &options.timeout) &&
@@ -206,30 +206,30 @@ static PyObject *get_closed(PyObject *self, void *Py_UNUSED(closure)) {
 
 static PyObject *get_name(PyObject *self, void *Py_UNUSED(closure)) {
     const seedd_job *job = job_handle(self);
-    return job ? PyUnicode_FromString(seedd_job_name(job)) : NULL;
+    return job ? PyUnicode_FromString(seedd_job_name(job)) : nullptr;
 }
 
 static PyObject *get_seed(PyObject *self, void *Py_UNUSED(closure)) {
     const seedd_job *job = job_handle(self);
-    return job ? PyLong_FromUnsignedLongLong(seedd_job_seed(job)) : NULL;
+    return job ? PyLong_FromUnsignedLongLong(seedd_job_seed(job)) : nullptr;
 }
 
 static PyObject *get_rank(PyObject *self, void *Py_UNUSED(closure)) {
     const seedd_job *job = job_handle(self);
-    return job ? PyLong_FromLong(seedd_job_rank(job)) : NULL;
+    return job ? PyLong_FromLong(seedd_job_rank(job)) : nullptr;
 }
 
 static PyObject *get_world_size(PyObject *self, void *Py_UNUSED(closure)) {
     const seedd_job *job = job_handle(self);
-    return job ? PyLong_FromLong(seedd_job_world_size(job)) : NULL;
+    return job ? PyLong_FromLong(seedd_job_world_size(job)) : nullptr;
 }
 
 static PyObject *get_mesh(PyObject *self, void *Py_UNUSED(closure)) {
     /* Making a dict can start a collection, and so run Python code: it comes before the handle. */
     PyObject *mesh = PyDict_New();
-    const seedd_job *job = mesh ? job_handle(self) : NULL;
+    const seedd_job *job = mesh ? job_handle(self) : nullptr;
     size_t count = 0;
-    const seedd_axis *axes = job ? seedd_job_mesh(job, &count) : NULL;
+    const seedd_axis *axes = job ? seedd_job_mesh(job, &count) : nullptr;
     bool ok = job;
     for (size_t i = 0; ok && i < count; i++) {
         PyObject *size = PyLong_FromLong(axes[i].size);
@@ -242,32 +242,32 @@ static PyObject *get_mesh(PyObject *self, void *Py_UNUSED(closure)) {
 }
 
 static PyObject *get_generator(PyObject *self, void *Py_UNUSED(closure)) {
-    return job_handle(self) ? generator_borrow(self) : NULL;
+    return job_handle(self) ? generator_borrow(self) : nullptr;
 }
 
 static PyObject *coordinate(PyObject *self, PyObject *axis_object) {
-    const char *axis = NULL;
-    const seedd_job *job = to_text(axis_object, "axis", &axis) ? job_handle(self) : NULL;
+    const char *axis = nullptr;
+    const seedd_job *job = to_text(axis_object, "axis", &axis) ? job_handle(self) : nullptr;
     int32_t value = 0;
     return job && succeeded(seedd_job_coordinate(job, axis, &value)) ? PyLong_FromLong(value)
-                                                                     : NULL;
+                                                                     : nullptr;
 }
 
 static PyObject *stream(PyObject *self, PyObject *arguments, PyObject *keywords) {
-    static char *names[] = {"name", "varies", NULL};
-    PyObject *name_object = NULL;
-    PyObject *varies_object = NULL;
-    const char *name = NULL;
+    static char *names[] = {"name", "varies", nullptr};
+    PyObject *name_object = nullptr;
+    PyObject *varies_object = nullptr;
+    const char *name = nullptr;
     if (!PyArg_ParseTupleAndKeywords(arguments, keywords, "OO:stream", names, &name_object,
                                      &varies_object) ||
         !to_text(name_object, "name", &name))
-        return NULL;
+        return nullptr;
     struct axis_names varies;
-    seedd_job *job = axis_names_read(varies_object, "varies", &varies) ? job_handle(self) : NULL;
-    seedd_generator *handle = NULL;
+    seedd_job *job = axis_names_read(varies_object, "varies", &varies) ? job_handle(self) : nullptr;
+    seedd_generator *handle = nullptr;
     bool ok = job && succeeded(seedd_job_stream(job, name, varies.names, varies.count, &handle));
     axis_names_release(&varies);
-    return ok ? generator_own(handle, self) : NULL;
+    return ok ? generator_own(handle, self) : nullptr;
 }
 
 static PyObject *bind_thread(PyObject *self, PyObject *Py_UNUSED(none)) {
@@ -278,12 +278,12 @@ static PyObject *bind_thread(PyObject *self, PyObject *Py_UNUSED(none)) {
 }
 
 static PyObject *unbind_thread(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(none)) {
-    seedd_job_bind_thread(NULL);
+    seedd_job_bind_thread(nullptr);
     Py_RETURN_NONE;
 }
 
 static PyObject *default_generator(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(none)) {
-    return generator_borrow(NULL);
+    return generator_borrow(nullptr);
 }
 
 PyMethodDef job_functions[] = {
@@ -291,7 +291,7 @@ PyMethodDef job_functions[] = {
      "default_generator()\n--\n\nThe default generator of whichever rank uses it."},
     {"unbind_thread", unbind_thread, METH_NOARGS,
      "unbind_thread()\n--\n\nUndoes Job.bind_thread for the calling thread."},
-    {0},
+    {},
 };
 
 static PyMethodDef methods[] = {
@@ -304,26 +304,26 @@ static PyMethodDef methods[] = {
      "bind_thread($self, /)\n--\n\nMakes this the rank whose default generator the thread uses."},
     {"close", close_job, METH_NOARGS,
      "close($self, /)\n--\n\nLeaves the job, and ends any wait on it. Streams stay usable."},
-    {0},
+    {},
 };
 
 static PyGetSetDef properties[] = {
-    {"name", get_name, NULL, "The job's name.", NULL},
-    {"seed", get_seed, NULL, "The root seed, given or drawn.", NULL},
-    {"rank", get_rank, NULL, "This rank.", NULL},
-    {"world_size", get_world_size, NULL, "The number of ranks.", NULL},
-    {"mesh", get_mesh, NULL, "Each axis's size, slowest first.", NULL},
-    {"generator", get_generator, NULL, "The default generator, which varies over every axis.",
-     NULL},
-    {"closed", get_closed, NULL, "Whether close has been called.", NULL},
-    {0},
+    {"name", get_name, nullptr, "The job's name.", nullptr},
+    {"seed", get_seed, nullptr, "The root seed, given or drawn.", nullptr},
+    {"rank", get_rank, nullptr, "This rank.", nullptr},
+    {"world_size", get_world_size, nullptr, "The number of ranks.", nullptr},
+    {"mesh", get_mesh, nullptr, "Each axis's size, slowest first.", nullptr},
+    {"generator", get_generator, nullptr, "The default generator, which varies over every axis.",
+     nullptr},
+    {"closed", get_closed, nullptr, "Whether close has been called.", nullptr},
+    {},
 };
 
 PyObject *job_type_create(void) {
-    if (pthread_atfork(NULL, NULL, forget_holders))
+    if (pthread_atfork(nullptr, nullptr, forget_holders))
         return PyErr_NoMemory();
     static PyMethodDef *const tables[] = {methods, broadcast_methods, job_lease_methods,
-                                          state_methods, NULL};
+                                          state_methods, nullptr};
     return type_create("seedd._native.Job", sizeof(struct job), create, destroy, properties,
                        tables);
 }

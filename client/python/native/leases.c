@@ -23,15 +23,15 @@ static bool interrupted(void *Py_UNUSED(context)) {
 }
 
 static PyObject *create(PyTypeObject *type, PyObject *arguments, PyObject *Py_UNUSED(keywords)) {
-    PyObject *name = NULL;
-    PyObject *timeout = NULL;
-    PyObject *socket = NULL;
-    const char *job = NULL;
+    PyObject *name = nullptr;
+    PyObject *timeout = nullptr;
+    PyObject *socket = nullptr;
+    const char *job = nullptr;
     seedd_leases_options options = {.size = sizeof options, .interrupted = interrupted};
     if (!PyArg_ParseTuple(arguments, "OOO:Leases", &name, &timeout, &socket) ||
         !to_text(name, "name", &job) || !to_timeout(timeout, &options.timeout) ||
         !to_optional_text(socket, "socket", &options.socket))
-        return NULL;
+        return nullptr;
     struct leases *leases = (struct leases *)PyType_GenericAlloc(type, 0);
     if (leases && !succeeded(seedd_leases_open(job, &options, &leases->handle)))
         Py_CLEAR(leases);
@@ -44,9 +44,9 @@ static void destroy(PyObject *self) {
 }
 
 static bool read_wish(PyObject *arguments, PyObject *keywords, const char **name, uint64_t *count) {
-    static char *names[] = {"name", "count", NULL};
-    PyObject *name_object = NULL;
-    PyObject *count_object = NULL;
+    static char *names[] = {"name", "count", nullptr};
+    PyObject *name_object = nullptr;
+    PyObject *count_object = nullptr;
     return PyArg_ParseTupleAndKeywords(arguments, keywords, "OO:lease", names, &name_object,
                                        &count_object) &&
            to_text(name_object, "name", name) && to_uint64(count_object, "count", count);
@@ -54,17 +54,17 @@ static bool read_wish(PyObject *arguments, PyObject *keywords, const char **name
 
 static PyObject *own_if(bool ok, seedd_generator *generator) {
     if (ok)
-        return generator_own(generator, NULL);
+        return generator_own(generator, nullptr);
     seedd_generator_close(generator);
-    return NULL;
+    return nullptr;
 }
 
 static PyObject *lease(PyObject *self, PyObject *arguments, PyObject *keywords) {
-    const char *name = NULL;
+    const char *name = nullptr;
     uint64_t count = 0;
     if (!read_wish(arguments, keywords, &name, &count))
-        return NULL;
-    seedd_generator *generator = NULL;
+        return nullptr;
+    seedd_generator *generator = nullptr;
     PyThreadState *thread = PyEval_SaveThread();
     seedd_status status =
         seedd_leases_take(((struct leases *)self)->handle, name, count, &generator);
@@ -73,12 +73,13 @@ static PyObject *lease(PyObject *self, PyObject *arguments, PyObject *keywords) 
 }
 
 static PyObject *job_lease(PyObject *self, PyObject *arguments, PyObject *keywords) {
-    const char *name = NULL;
+    const char *name = nullptr;
     uint64_t count = 0;
-    seedd_job *job = read_wish(arguments, keywords, &name, &count) ? job_begin_shared(self) : NULL;
+    seedd_job *job =
+        read_wish(arguments, keywords, &name, &count) ? job_begin_shared(self) : nullptr;
     if (!job)
-        return NULL;
-    seedd_generator *generator = NULL;
+        return nullptr;
+    seedd_generator *generator = nullptr;
     PyThreadState *thread = PyEval_SaveThread();
     seedd_status status = seedd_job_lease(job, name, count, &generator);
     PyEval_RestoreThread(thread);
@@ -89,7 +90,7 @@ PyMethodDef job_lease_methods[] = {{"lease", WITH_KEYWORDS(job_lease), LEASE_DOC
 
 PyObject *leases_type_create(void) {
     static PyMethodDef methods[] = {{"lease", WITH_KEYWORDS(lease), LEASE_DOC}, {0}};
-    static PyMethodDef *const tables[] = {methods, NULL};
+    static PyMethodDef *const tables[] = {methods, nullptr};
     static PyGetSetDef properties[] = {{0}};
     return type_create("seedd._native.Leases", sizeof(struct leases), create, destroy, properties,
                        tables);

@@ -1,9 +1,9 @@
 #include "refusal.h"
 
 static PyObject *take_exception(void) {
-    PyObject *type = NULL;
-    PyObject *exception = NULL;
-    PyObject *traceback = NULL;
+    PyObject *type = nullptr;
+    PyObject *exception = nullptr;
+    PyObject *traceback = nullptr;
     PyErr_Fetch(&type, &exception, &traceback);
     PyErr_NormalizeException(&type, &exception, &traceback);
     if (traceback)
@@ -15,17 +15,18 @@ static PyObject *take_exception(void) {
 
 static PyObject *call_helper(const char *name, PyObject *first, PyObject *second) {
     PyObject *helper = package_attribute("seedd._error", name);
-    PyObject *result = helper ? PyObject_CallFunctionObjArgs(helper, first, second, NULL) : NULL;
+    PyObject *result =
+        helper ? PyObject_CallFunctionObjArgs(helper, first, second, nullptr) : nullptr;
     Py_XDECREF(helper);
     return result;
 }
 
 const char *refusal_begin(struct refusal *refusal, bool refused) {
-    *refusal = (struct refusal){0};
+    *refusal = (struct refusal){};
     if (!refused)
-        return NULL;
+        return nullptr;
     refusal->exception = take_exception();
-    refusal->words = call_helper("words_of", refusal->exception, NULL);
+    refusal->words = call_helper("words_of", refusal->exception, nullptr);
     PyErr_Clear();
     return refusal->words ? PyBytes_AsString(refusal->words) : "its arguments cannot be read";
 }

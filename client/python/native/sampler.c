@@ -11,7 +11,7 @@ struct sampler {
 static const char *const last_batches[] = {[SEEDD_LAST_BATCH_UNEVEN] = "uneven",
                                            [SEEDD_LAST_BATCH_DROP] = "drop",
                                            [SEEDD_LAST_BATCH_PAD] = "pad",
-                                           NULL};
+                                           nullptr};
 
 static seedd_sampler *handle_of(PyObject *self) {
     return ((struct sampler *)self)->handle;
@@ -51,7 +51,7 @@ static PyObject *create(PyTypeObject *type, PyObject *arguments, PyObject *Py_UN
     uint64_t seed = 0;
     seedd_sampler_options options = {.size = sizeof options};
     if (!read_options(arguments, &seed, &options))
-        return NULL;
+        return nullptr;
     struct sampler *self = (struct sampler *)PyType_GenericAlloc(type, 0);
     if (self && !succeeded(seedd_sampler_create(seed, &options, &self->handle)))
         Py_CLEAR(self);
@@ -76,20 +76,20 @@ static PyObject *steps_left(PyObject *self, PyObject *cursor_object) {
     int64_t steps = 0;
     if (!to_uint64(cursor_object, "cursor", &cursor) ||
         !succeeded(seedd_sampler_steps_left(handle_of(self), cursor, &steps)))
-        return NULL;
+        return nullptr;
     return PyLong_FromLongLong(steps);
 }
 
 static PyObject *skip(PyObject *self, PyObject *arguments) {
-    PyObject *cursor_object = NULL;
-    PyObject *steps_object = NULL;
+    PyObject *cursor_object = nullptr;
+    PyObject *steps_object = nullptr;
     uint64_t cursor = 0;
     uint64_t steps = 0;
     uint64_t later = 0;
     if (!PyArg_ParseTuple(arguments, "OO", &cursor_object, &steps_object) ||
         !to_uint64(cursor_object, "cursor", &cursor) || !to_uint64(steps_object, "steps", &steps) ||
         !succeeded(seedd_sampler_skip(handle_of(self), cursor, steps, &later)))
-        return NULL;
+        return nullptr;
     return PyLong_FromUnsignedLongLong(later);
 }
 
@@ -128,21 +128,21 @@ static bool read_in_turn(const seedd_sampler *sampler, uint64_t cursor, int64_t 
 
 /* Reads `count` micro-batches, from number `micro` of the step at `cursor` on. */
 static PyObject *read_batches(PyObject *self, PyObject *arguments) {
-    PyObject *cursor_object = NULL;
-    PyObject *micro_object = NULL;
+    PyObject *cursor_object = nullptr;
+    PyObject *micro_object = nullptr;
     uint64_t cursor = 0;
     int64_t micro = 0;
     unsigned char count = 0;
     seedd_micro_batch batches[UCHAR_MAX];
     if (!PyArg_ParseTuple(arguments, "OOb", &cursor_object, &micro_object, &count) ||
         !to_uint64(cursor_object, "cursor", &cursor) || !to_int64(micro_object, "micro", &micro))
-        return NULL;
+        return nullptr;
     int64_t capacity = seedd_sampler_capacity(handle_of(self));
-    void *index_words = NULL;
-    void *row_words = NULL;
+    void *index_words = nullptr;
+    void *row_words = nullptr;
     PyObject *indices = words_create(count * capacity, &index_words);
-    PyObject *rows = indices ? words_create(count * capacity, &row_words) : NULL;
-    PyObject *result = NULL;
+    PyObject *rows = indices ? words_create(count * capacity, &row_words) : nullptr;
+    PyObject *result = nullptr;
     if (rows &&
         read_in_turn(handle_of(self), cursor, micro, count, batches, index_words, row_words))
         result = Py_BuildValue("OON", indices, rows, list_batches(batches, count, capacity));
@@ -152,20 +152,20 @@ static PyObject *read_batches(PyObject *self, PyObject *arguments) {
 }
 
 static PyMethodDef methods[] = {
-    {"steps_left", steps_left, METH_O, NULL},
-    {"skip", skip, METH_VARARGS, NULL},
-    {"read", read_batches, METH_VARARGS, NULL},
-    {0},
+    {"steps_left", steps_left, METH_O, nullptr},
+    {"skip", skip, METH_VARARGS, nullptr},
+    {"read", read_batches, METH_VARARGS, nullptr},
+    {},
 };
 
 static PyGetSetDef properties[] = {
-    {"micro_batches", get_micro_batches, NULL, NULL, NULL},
-    {"capacity", get_capacity, NULL, NULL, NULL},
-    {0},
+    {"micro_batches", get_micro_batches, nullptr, nullptr, nullptr},
+    {"capacity", get_capacity, nullptr, nullptr, nullptr},
+    {},
 };
 
 PyObject *sampler_type_create(void) {
-    static PyMethodDef *const tables[] = {methods, NULL};
+    static PyMethodDef *const tables[] = {methods, nullptr};
     return type_create("seedd._native.Sampler", sizeof(struct sampler), create, destroy, properties,
                        tables);
 }

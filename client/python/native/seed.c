@@ -5,9 +5,9 @@
 
 /* It keeps the GIL, so no thread can close the job whose stream it reads. */
 static PyObject *make_seed(PyObject *Py_UNUSED(module), PyObject *arguments) {
-    PyObject *object = NULL;
-    PyObject *seed = NULL;
-    PyObject *stream = NULL;
+    PyObject *object = nullptr;
+    PyObject *seed = nullptr;
+    PyObject *stream = nullptr;
     int deterministic = 0;
     seedd_seed_options options = {.size = sizeof options};
     struct array out;
@@ -15,7 +15,7 @@ static PyObject *make_seed(PyObject *Py_UNUSED(module), PyObject *arguments) {
         !to_int64(seed, "seed", &options.seed) ||
         !to_optional_text(stream, "stream", &options.stream) ||
         !array_open(&out, object, "out", ACCESS_FILL, ELEMENT_EXACT))
-        return NULL;
+        return nullptr;
     options.deterministic = deterministic;
     options.cuda_stream = out.cuda_stream;
     bool ok = succeeded(seedd_seed_make(&out.tensor, &options)) && array_mark_changed(&out);
@@ -24,6 +24,6 @@ static PyObject *make_seed(PyObject *Py_UNUSED(module), PyObject *arguments) {
 }
 
 PyMethodDef seed_functions[] = {
-    {"make_seed", make_seed, METH_VARARGS, NULL},
-    {0},
+    {"make_seed", make_seed, METH_VARARGS, nullptr},
+    {},
 };

@@ -111,7 +111,7 @@ def test_python(example):
 def test_c(example):
     Path("fragment.c").write_text(f'#line {example.line} "{example.page}"\n{example.code}')
     source = "fragment.c" if "main(" in example.code else Path(__file__).with_name("prelude.c")
-    cc = f"cc -std=c11 -Wall -Wno-unused -Werror -I. {source}"
+    cc = f"cc -std=c23 -Wall -Wno-unused -Werror -I. {source}"
     if re.search(r"cuda[A-Z_]|SEEDD_CUDA", example.code):
         if not CUDA_HEADERS.exists():
             pytest.skip("no CUDA Toolkit")
