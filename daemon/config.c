@@ -66,7 +66,7 @@ static char *next_line(char *into, int room, void *context) {
     ssize_t length =
         reading->refused_line ? -1 : getline(&reading->line, &reading->capacity, reading->file);
     if (length < 0)
-        return nullptr;
+        return nullptr; /* NOLINT(clang-analyzer-unix.Malloc): the line is freed with the file */
     reading->line_number++;
     if (tidy_line(reading->line, length, into, room) == SEEDD_OK)
         return into;

@@ -12,7 +12,7 @@ enum draw_kind {
     KIND_RANDINT = 8,
     KIND_ROUND = 9,
     KIND_PERMUTATION = 10,
-    KIND_END
+    KIND_END = 11
 };
 
 /* Takes any number, since the daemon reads kinds from memory that it does not trust. */

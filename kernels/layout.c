@@ -22,6 +22,7 @@ static int weigh_samples(const struct layout *layout, bool ragged, uint64_t *wei
         int64_t length = axis == 0 ? layout->longest_sample : layout->global_shape[axis];
         if (bits < 63 && length > INT64_C(1) << bits)
             return axis;
+        /* NOLINTNEXTLINE(clang-analyzer-core.BitwiseShift): the fields add up to 64 bits */
         weights[axis] = UINT64_C(1) << used;
         used += bits;
     }

@@ -58,13 +58,18 @@ static FILE *open_path(const char *path) {
     return open_temporary(DEFFILEMODE & ~mask);
 }
 
+static FILE *open_standard_output(void) {
+    int copy = dup(STDOUT_FILENO);
+    return copy < 0 ? nullptr : fdopen(copy, "w");
+}
+
 seedd_status output_open(const char *path, FILE **file) {
     /* Both become errors from write. */
     (void)signal(SIGPIPE, SIG_IGN);
     (void)signal(SIGXFSZ, SIG_IGN);
     if (path)
         shown_name = path;
-    *file = path ? open_path(path) : fdopen(dup(STDOUT_FILENO), "w");
+    *file = path ? open_path(path) : open_standard_output();
     return *file ? SEEDD_OK : fail_write();
 }
 

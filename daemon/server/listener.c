@@ -29,6 +29,8 @@ static seedd_status remove_stale(const struct sockaddr_un *address) {
     if (!S_ISSOCK(file.st_mode))
         return FAIL(SEEDD_ERROR_ARGUMENT, "%s exists, and is not a socket", path);
     int probe = new_socket();
+    if (probe < 0)
+        return FAIL(SEEDD_ERROR_SYSTEM, "cannot try %s: %s", path, strerror(errno));
     bool stale = connect(probe, (const struct sockaddr *)address, sizeof *address) != 0 &&
                  errno == ECONNREFUSED;
     close(probe);
@@ -47,7 +49,8 @@ static seedd_status listen_at(struct listener *listener, const char *path, mode_
     listener->fd = new_socket();
     mode_t mask = umask(~mode & 0777);
     struct stat file;
-    bool listening = bind(listener->fd, (struct sockaddr *)&address, sizeof address) == 0 &&
+    bool listening = listener->fd >= 0 &&
+                     bind(listener->fd, (struct sockaddr *)&address, sizeof address) == 0 &&
                      listen(listener->fd, SOMAXCONN) == 0 && stat(path, &file) == 0;
     umask(mask);
     if (!listening)

@@ -34,7 +34,7 @@ struct counters {
 
 LANES_INLINE void make_blocks(const struct round_keys *schedule, const struct counters *counters,
                               size_t done, size_t groups, uint32_t *blocks) {
-    counter_lanes x[GROUPS][4];
+    counter_lanes x[GROUPS][4] = {};
     UNROLLED
     for (size_t i = 0; i < 4 * groups; i++) {
         size_t block = done + i / 4 * COUNTER_LANE_COUNT;

@@ -237,7 +237,6 @@ static char *slow_page;
 static void pause_then_go_on(int signal) {
     (void)signal;
     poll(nullptr, 0, 400);
-    /* NOLINTNEXTLINE(bugprone-signal-handler,cert-sig30-c): a bare system call on Linux */
     mprotect(slow_page, 1, PROT_READ | PROT_WRITE);
 }
 

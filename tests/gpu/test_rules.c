@@ -195,7 +195,7 @@ Test(device, cutting_a_draw_into_launches_changes_no_value) {
         seedd_draw_options options = {sizeof options, .rows = i < 6 ? &batches[i / 2] : nullptr};
         struct distribution normal = {.kind = KIND_NORMAL, .std = 1};
         struct draw_request request;
-        struct draw_plan plan = {.offset = i};
+        struct draw_plan plan = {.kind = KIND_NORMAL, .offset = i};
         assert_ok(request_create(&request, normal, nullptr, &out, &options));
         assert_ok(plan_create(&request, &plan));
         walk_part(&plan, ISA_SCALAR, 0, 1);

@@ -117,7 +117,7 @@ static bool search_step(const struct walker walkers[2], const struct stretch now
 /* For a step in which only one drew. Says whether that is a difference. */
 static bool judge_idle(const struct walker walkers[2], const struct stretch now[2], uint64_t place,
                        struct pair_outcome *outcome) {
-    int idle = now[1].kind == IDLE;
+    int idle = !now[1].point;
     const struct walker *walker = &walkers[idle];
     uint64_t resumed = walker->resumed;
     bool late = place < resumed;
