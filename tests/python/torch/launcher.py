@@ -32,7 +32,8 @@ def run_agent(arguments, environment, log):
         os.dup2(output.fileno(), 1)
         os.dup2(output.fileno(), 2)
     os.environ.update(environment)
-    torch.set_num_threads(1)
+    # After a fork PyTorch rebuilds its thread pool, and aborts if two threads do that at once.
+    os.register_at_fork(after_in_child=lambda: torch.set_num_threads(1))
     # Collections would walk, and so copy, the imported modules' pages in each rank.
     gc.freeze()
     torch.distributed.run.main(arguments)
