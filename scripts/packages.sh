@@ -20,6 +20,7 @@ APT_BENCH=("${APT_DEVELOP[@]}" etcd-server redis-server)
 APT_DEB=("${APT_BUILD[@]}" build-essential debhelper jq scdoc)
 
 PIP_TORCH=(numpy torch)
-PIP_TEST=("${PIP_TORCH[@]}" paddlepaddle prometheus_client pytest scipy xxhash torchvision transformers)
+PIP_TEST=("${PIP_TORCH[@]}" paddlepaddle prometheus_client pytest pytest-xdist scipy xxhash)
+PIP_TEST+=(torchvision transformers)
 PIP_LINT=("${PIP_TORCH[@]}" mypy==2.5.0 ruff==0.17.8)
 PIP_BENCH=("${PIP_TORCH[@]}" mkl mkl-include torchvision transformers)

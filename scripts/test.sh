@@ -22,8 +22,9 @@ test_c() {
 }
 
 test_sanitize() {
+    # Reports need only line numbers, and full debugging information takes long to compile.
     configure build/sanitize -Db_sanitize=address,undefined -Db_lundef=false -Doptimization=1 \
-        -Dcuda=disabled -Dpython=disabled
+        -Ddebug=false -Dc_args=-g1 -Dcuda=disabled -Dpython=disabled
     # Without these, Criterion passes a test that leaks or that UBSan complains of.
     export ASAN_OPTIONS=abort_on_error=1 UBSAN_OPTIONS=halt_on_error=1:print_stacktrace=1
     meson_tests sanitize build/sanitize
@@ -69,7 +70,8 @@ test_python() {
     configure "$SEEDD_BUILD"
     build "$SEEDD_BUILD"
     need_pip "${PIP_TEST[@]}"
-    "$VENV/bin/python" -m pytest --quiet --durations=5 tests/python tests/cluster
+    "$VENV/bin/python" -m pytest --quiet --durations=5 --numprocesses=2 --dist=loadfile \
+        tests/python tests/cluster
 }
 
 (($#)) || set -- c sanitize threads fuzz python
