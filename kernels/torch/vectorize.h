@@ -14,14 +14,17 @@
         flatten, target("avx512bw,avx512dq,avx512vl,fma"))) static void name##_avx512 parameters { \
         body(__VA_ARGS__);                                                                         \
     }                                                                                              \
-    __attribute__((flatten)) void name parameters {                                                \
+    __attribute__((flatten)) static void name##_scalar parameters {                                \
+        body(__VA_ARGS__);                                                                         \
+    }                                                                                              \
+    void name parameters {                                                                         \
         enum isa isa = isa_selected();                                                             \
         if (isa == ISA_AVX512)                                                                     \
             name##_avx512(__VA_ARGS__);                                                            \
         else if (isa == ISA_AVX2)                                                                  \
             name##_avx2(__VA_ARGS__);                                                              \
         else                                                                                       \
-            body(__VA_ARGS__);                                                                     \
+            name##_scalar(__VA_ARGS__);                                                            \
     }
 #else
 #define VECTORIZE(name, body, parameters, ...)                                                     \
