@@ -39,6 +39,8 @@ if have_cuda
         '-MD', '-MF', '@DEPFILE@', '--keep', '--keep-dir', '@OUTDIR@',
         '-I', meson.project_source_root(), '-I', meson.current_source_dir() / '../include',
         '-gencode', 'arch=compute_80,code=[@0@]'.format(','.join(targets)),
+        # nvcc's list of host compilers lags behind GCC, which here compiles only the launch stubs.
+        '--allow-unsupported-compiler',
         # Anything else would change the bits.
         '--fmad=false', '--ftz=false', '--prec-div=true', '--prec-sqrt=true',
         '-Xptxas', '--warn-on-spills' + (get_option('werror') ? ',--warning-as-error' : ''),
