@@ -2,8 +2,9 @@
 # What each command of ./dev installs: APT_* from Debian or Ubuntu, PIP_* into the virtual
 # environment. Linters are pinned, so that a new release cannot fail unchanged code.
 
+# Without dpkg-dev, meson installs into lib64, where neither the loader nor CMake looks on Debian.
 APT_BUILD=(
-    gcc g++ meson ninja-build pkg-config protobuf-c-compiler
+    dpkg-dev gcc g++ meson ninja-build pkg-config protobuf-c-compiler
     libcurl4-openssl-dev libinih-dev libjansson-dev libprotobuf-c-dev libsmartcols-dev
     libsqlite3-dev libsystemd-dev libuv1-dev libxxhash-dev zlib1g-dev
 )
