@@ -11,12 +11,11 @@ def keys(cluster, section):
     return {key for key in cluster.etcd.stored() if f"/{section}/{cluster.job}" in key}
 
 
-def seed_of_a_lease(cluster, worker, source):
-    """The mark of a new lease name shows it."""
+def seeds_of_a_lease(cluster, worker, source):
+    """A new lease name's marks show them: two, if the seed changes while a request is under way."""
     before = keys(cluster, "marks")
     worker.send(f"{source}.lease('name{len(before)}', 1).offset").value()
-    (key,) = keys(cluster, "marks") - before
-    return int(key.split("/")[5], 16)
+    return {int(key.split("/")[5], 16) for key in keys(cluster, "marks") - before}
 
 
 def wait_until_published(cluster, seed):
@@ -31,9 +30,9 @@ def test_a_job_on_one_node_lends_its_seed_to_other_nodes(cluster):
     a, b = cluster.nodes(2)
     rank = cluster.joined([a])
     rank.send("job.adopt_seed(99)").value()
-    assert seed_of_a_lease(cluster, rank, opened(cluster, a)) == 99
+    assert seeds_of_a_lease(cluster, rank, opened(cluster, a)) == {99}
     wait_until_published(cluster, 99)
-    assert seed_of_a_lease(cluster, rank, opened(cluster, b)) == 99
+    assert seeds_of_a_lease(cluster, rank, opened(cluster, b)) == {99}
 
 
 def test_a_worker_on_another_node_follows_the_job_to_a_new_seed(cluster):
@@ -42,9 +41,9 @@ def test_a_worker_on_another_node_follows_the_job_to_a_new_seed(cluster):
     rank = cluster.joined([a], seed=1)
     wait_until_published(cluster, 1)
     worker.send(f"(worker := {opened(cluster, b)}) is None").value()
-    assert seed_of_a_lease(cluster, worker, "worker") == 1
+    assert seeds_of_a_lease(cluster, worker, "worker") == {1}
     assert cluster.start(rank[0], a, 0, 1, seed=2).value() == 2
-    eventually(lambda: seed_of_a_lease(cluster, worker, "worker") == 2)
+    eventually(lambda: seeds_of_a_lease(cluster, worker, "worker") == {2})
 
 
 def test_the_seed_of_an_expired_run_is_kept_with_marks_and_never_guessed(cluster):
@@ -66,7 +65,7 @@ def test_the_seed_of_an_expired_run_is_kept_with_marks_and_never_guessed(cluster
     for cluster.job, seed in ((names["before"], 201), (names["during"], 202)):
         latest = {"key": encode(*keys(cluster, "latest"))}
         assert "lease" not in cluster.etcd.ask("/v3/kv/range", latest)["kvs"][0]
-        assert seed_of_a_lease(cluster, rank, opened(cluster, a)) == seed
+        assert seeds_of_a_lease(cluster, rank, opened(cluster, a)) == {seed}
         assert a.seedctl("forget", "--marks", cluster.job).returncode == 0
         assert not keys(cluster, "latest")
 
@@ -81,7 +80,7 @@ def test_a_run_that_ends_before_etcd_hears_of_it_is_the_latest(cluster):
     rank.send("job.close()").value()
     proxy.cut = False
     wait_until_published(cluster, 2)
-    assert seed_of_a_lease(cluster, rank, opened(cluster, b)) == 2
+    assert seeds_of_a_lease(cluster, rank, opened(cluster, b)) == {2}
 
 
 def test_an_older_run_does_not_become_the_latest_again(cluster):
@@ -95,7 +94,7 @@ def test_an_older_run_does_not_become_the_latest_again(cluster):
     a.start()
     older.send("verify(), job.adopt_seed(99)").value()
     for node in (a, b):
-        assert seed_of_a_lease(cluster, older, opened(cluster, node)) == 2
+        assert seeds_of_a_lease(cluster, older, opened(cluster, node)) == {2}
 
 
 def test_leases_that_a_node_could_not_follow_are_refused(cluster):
